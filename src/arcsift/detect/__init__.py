@@ -1,0 +1,1 @@
+"""The Swin Mask R-CNN that detects lens systems."""

@@ -1,0 +1,95 @@
+"""Building the Swin Mask R-CNN, starting it from timm's weights, and keeping it in a model folder."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+import arcsift.detect.proposals  # noqa: F401  (registers the head, and prepares MMDetection's import)
+
+# isort: split
+from mmdet.models.backbones.swin import swin_converter
+from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample
+from mmengine import ConfigDict, DefaultScope, MMLogger
+
+from arcsift import models
+from arcsift.detect.configs import CONFIGS
+from arcsift.detect.views import input_channels
+from arcsift.errors import InputError
+from arcsift.settings import DetectorSettings, check
+from arcsift.training import device, restore_weights, weights_of
+
+
+@dataclass
+class Detector:
+    network: torch.nn.Module
+    settings: DetectorSettings
+    bands: tuple[str, ...]
+    """The bands that it was trained on. Only the paper's architecture needs them in a search."""
+    logit_offset: float = 0.0
+    """Added to the network's logit, so that a score of 0.5 is the threshold chosen on validation data."""
+    training: dict[str, Any] | None = None
+
+
+def sample_for(side: int) -> DetDataSample:
+    shape = (side, side)
+    return DetDataSample(metainfo={"img_shape": shape, "ori_shape": shape, "pad_shape": shape, "scale_factor": (1, 1)})
+
+
+def build_network(settings: DetectorSettings, bands: int) -> torch.nn.Module:
+    with DefaultScope.overwrite_default_scope("mmdet"):
+        return MODELS.build(ConfigDict(CONFIGS[settings.architecture](input_channels(settings, bands))))
+
+
+def _from_timm(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """timm's Swin under MMDetection's names. timm merges patches at the start of a stage, MMDetection at the end."""
+    if "layers.0.downsample.norm.weight" not in weights:
+        weights = {
+            re.sub(r"layers\.(\d)(?=\.downsample)", lambda match: f"layers.{int(match[1]) - 1}", name): value
+            for name, value in weights.items()
+        }
+    return {name.removeprefix("backbone."): value for name, value in swin_converter(weights).items()}
+
+
+def new_detector(settings: DetectorSettings, bands: tuple[str, ...], pretrained: Path, seed: int) -> Detector:
+    """An untrained detector whose backbone holds the Swin-T weights in the file `pretrained`."""
+    torch.manual_seed(seed)
+    network: Any = build_network(settings, len(bands))
+    MMLogger.get_current_instance().setLevel("ERROR")
+    network.init_weights()
+    own = network.backbone.state_dict()
+    weights = {name: value for name, value in _from_timm(load_file(pretrained)).items() if name in own}
+    lacking = [name for name in own if name not in weights and not re.match(r"norm\d|.*position_index", name)]
+    stem = "patch_embed.projection.weight"
+    if lacking or any(value.shape != own[name].shape for name, value in weights.items() if name != stem):
+        raise InputError(f"{pretrained}: these are not the weights of timm's swin_tiny_patch4_window7_224")
+    # Spread the red, green and blue filters over however many inputs there are, bluest first, keeping their sum.
+    channels = own[stem].shape[1]
+    weights[stem] = weights[stem][:, torch.linspace(2, 0, channels).round().long()] * 3 / channels
+    network.backbone.load_state_dict(weights, strict=False)
+    return Detector(network.to(device()), settings, bands)
+
+
+def save_detector(detector: Detector, folder: Path) -> None:
+    models.save_weights(folder, weights_of(detector.network))
+    description = {
+        "kind": "detector",
+        "bands": list(detector.bands),
+        "logit_offset": round(float(detector.logit_offset), 4),
+        "settings": detector.settings.model_dump(mode="json", exclude={"pretrained"}),
+        "training": detector.training,
+    }
+    models.save_description(folder, description)
+
+
+def load_detector(folder: Path) -> Detector:
+    description = models.load_description(folder, "detector")
+    settings = check(DetectorSettings, description["settings"], folder / models.DESCRIPTION)
+    bands = tuple(description["bands"])
+    network = build_network(settings, len(bands))
+    restore_weights(network, models.load_weights(folder), folder)
+    return Detector(network, settings, bands, description["logit_offset"], description["training"])

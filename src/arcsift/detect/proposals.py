@@ -1,0 +1,56 @@
+"""A region proposal head for windows that are centred on a galaxy: one anchor, and one proposal."""
+
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+import arcsift.detect.mmcv_ops  # noqa: F401
+
+# isort: split
+from mmdet.models.task_modules import DeltaXYWHBBoxCoder
+from mmdet.registry import MODELS
+from mmengine.structures import InstanceData
+
+from arcsift.detect.windows import WINDOW_PX
+
+ANCHOR_HALF_PX = 12
+BOX_LOSS_WEIGHT = 0.3
+
+
+@MODELS.register_module()
+class CentredProposalHead(nn.Module):
+    """Reads the whole of the coarsest feature map, and works on all windows of a batch at once."""
+
+    def __init__(self, in_channels: int, hidden: int, **_: Any) -> None:
+        super().__init__()
+        self.coder = DeltaXYWHBBoxCoder(target_stds=(0.3, 0.3, 0.5, 0.5))
+        cells = (WINDOW_PX // 8) ** 2
+        self.layers = nn.Sequential(nn.Flatten(), nn.Linear(in_channels * cells, hidden), nn.GELU(), nn.Linear(hidden, 5))
+
+    def forward(self, features: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Each window's logit, box deltas and anchor."""
+        output = self.layers(features[-1]).float()
+        anchor = WINDOW_PX / 2 + ANCHOR_HALF_PX * output.new_tensor([-1, -1, 1, 1])
+        return output[:, 0], output[:, 1:], anchor.expand(len(output), 4)
+
+    def _proposals(self, logits: torch.Tensor, deltas: torch.Tensor, anchors: torch.Tensor) -> list[InstanceData]:
+        boxes, scores = self.coder.decode(anchors, deltas.detach().clamp(-4, 3)), logits.detach().sigmoid()
+        return [InstanceData(bboxes=box, scores=score) for box, score in zip(boxes.split(1), scores.split(1))]
+
+    def loss_and_predict(
+        self, features: tuple[torch.Tensor, ...], samples: list[Any], proposal_cfg: Any = None
+    ) -> tuple[dict[str, torch.Tensor], list[InstanceData]]:
+        logits, deltas, anchors = self(features)
+        truth = [sample.gt_instances.bboxes[:1] for sample in samples]
+        is_lens = torch.tensor([len(box) > 0 for box in truth], device=logits.device)
+        targets = self.coder.encode(anchors[is_lens], torch.cat(truth))
+        losses = {
+            "loss_cls": functional.binary_cross_entropy_with_logits(logits, is_lens.float()),
+            "loss_bbox": BOX_LOSS_WEIGHT * (deltas[is_lens] - targets).abs().sum() / len(samples),
+        }
+        return losses, self._proposals(logits, deltas, anchors)
+
+    def predict(self, features: tuple[torch.Tensor, ...], samples: list[Any], rescale: bool = False) -> list[InstanceData]:
+        return self._proposals(*self(features))

@@ -1,0 +1,93 @@
+"""The compact detector's input: small windows around galaxies, at fixed sizes on the sky.
+
+A lens has a galaxy at its centre, so empty sky need not be searched. A window has three planes whatever the bands:
+the light, the light without its central galaxy, and the colour relative to that galaxy.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from arcsift.imaging.frame import Frame
+from arcsift.imaging.noise import median, pixel_noise
+from arcsift.imaging.resampling import Square, cut_sums
+from arcsift.imaging.sources import extended_light, find_peaks
+from arcsift.imaging.subtraction import galaxy_model
+from arcsift.imaging.tiles import Box
+
+WINDOW_PX = 56
+PLANES = 4
+
+
+class Level(NamedTuple):
+    pixel_arcsec: float
+    most_per_arcmin2: float
+    """The larger a lens, the more light lies at its centre, so wide windows go to the few brightest places."""
+
+
+LEVELS = (Level(0.07, 70), Level(0.175, 14), Level(0.44, 2.5), Level(1.1, 0.5))
+MIN_SIGNIFICANCE = 7.0
+STAMP_WINDOWS = (5, 2, 1, 1)
+MODEL_ERROR = 0.03
+
+_line = np.arange(WINDOW_PX) - (WINDOW_PX - 1) / 2
+_CORE = np.exp(-(_line[:, None] ** 2 + _line**2) / (2 * 2.0**2)).astype(np.float32)
+
+
+def levels_for(pixel_scale: float) -> tuple[Level, ...]:
+    """The levels that an image's pixels can resolve."""
+    return LEVELS if pixel_scale < 0.125 else LEVELS[1:]
+
+
+def place_windows(frame: Frame, core: Box) -> list[Square]:
+    """Windows around the peaks that lie in `core`, finest level first."""
+    scale = frame.source.working_scale
+    levels = levels_for(scale)
+    peaks = find_peaks(frame, max(1.4 * levels[0].pixel_arcsec / scale, 1.0), MIN_SIGNIFICANCE)
+    area_arcmin2 = np.count_nonzero(frame.valid) * (scale / 60) ** 2
+    squares: list[Square] = []
+    for level, least in zip(levels, STAMP_WINDOWS):
+        step = level.pixel_arcsec / scale
+        if not len(peaks):
+            break
+        if level is not levels[0]:
+            # Each wider window is centred on the strongest peak of its neighbourhood.
+            pairs = KDTree(peaks[:, :2]).query_pairs(4 * step, output_type="ndarray")
+            peaks = np.delete(peaks, pairs.max(axis=1), axis=0)
+        order = np.argsort(-extended_light(frame, peaks, 2.5 * step), kind="stable")
+        chosen = peaks[order[: least + round(level.most_per_arcmin2 * area_arcmin2)]]
+        squares += [Square(x, y, step, WINDOW_PX) for x, y, _ in chosen if core.holds(x, y)]
+        if step * WINDOW_PX > 0.9 * max(frame.source.shape):
+            break
+    return squares
+
+
+def _in_noise_units(plane: np.ndarray, valid: np.ndarray, floor: float) -> np.ndarray:
+    values = np.where(valid, plane, np.float32("nan"))
+    noise = max(pixel_noise(values), floor)
+    seen = np.sort(plane[valid])
+    # The dimmest part of the window stands for the sky, which a stamp filled by one galaxy does not show.
+    return (plane - (median(seen[: len(seen) // 2 + 1]) + 0.67 * noise)) * valid / np.float32(noise)
+
+
+def cut_window(frame: Frame, square: Square, stretch: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The three planes of one window."""
+    sums, valid = cut_sums(frame, square)
+    planes = np.zeros((PLANES, WINDOW_PX, WINDOW_PX), np.float32)
+    if not valid.any():
+        return planes
+    floor = 0.3 / max(square.step, 1)
+    light = _in_noise_units(sums.sum(axis=0), valid, floor)
+    model = galaxy_model(light, valid)
+    planes[0] = 0.5 * stretch(light) - 0.3 * valid
+    planes[1] = stretch((light - model) * valid / np.sqrt(1 + (MODEL_ERROR * model) ** 2))
+    if len(sums) == 2:
+        blue, red = (_in_noise_units(plane, valid, floor / 2) for plane in sums)
+        core_blue, core_red = (max(float((plane * _CORE).sum()), 0) + 3 for plane in (blue, red))
+        norm = np.hypot(core_blue, core_red)
+        bluer = (blue * core_red - red * core_blue) / norm
+        planes[2] = stretch(bluer / np.sqrt(1 + (MODEL_ERROR * light) ** 2))
+        planes[3] = stretch((blue - red) / np.sqrt(2 + (0.1 * light) ** 2))
+    return planes

@@ -1,0 +1,1 @@
+"""Images of any survey: reading, bands, noise, masks, sources, PSF, galaxy subtraction, tiles and stretches."""

@@ -1,0 +1,92 @@
+"""What the two finders report, in the image's pixels, and how repeated reports are merged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+
+@dataclass
+class Candidate:
+    """A lens system."""
+
+    x: float
+    y: float
+    score: float
+    radius: float
+    half_size: float
+    """Of its box."""
+    mask_points: np.ndarray
+    """(x, y) of each cell of its arc mask."""
+    mask_step: float
+
+    @property
+    def reach(self) -> float:
+        """Another report within this distance is of the same lens."""
+        return 1.3 * self.half_size + 2 * self.mask_step
+
+
+@dataclass
+class Arc:
+    """A single arc, placed at the middle of its ridge."""
+
+    x: float
+    y: float
+    score: float
+    length: float
+    width: float
+    radius: float
+    features: dict[str, float]
+    ridge: np.ndarray
+    """(x, y) of its Mediatrix points."""
+    centre: tuple[float, float]
+    """Of curvature."""
+
+    def points(self) -> np.ndarray:
+        """(x, y) about every pixel along the ridge."""
+        run = np.append(0, np.cumsum(np.hypot(*np.diff(self.ridge, axis=0).T)))
+        along = np.linspace(0, run[-1], 2 + int(run[-1]))
+        return np.column_stack([np.interp(along, run, axis) for axis in self.ridge.T])
+
+    def distance_to(self, x: float, y: float) -> float:
+        return float(np.hypot(*(self.points() - (x, y)).T).min())
+
+
+def survivors(points: np.ndarray, scores: np.ndarray, reaches: np.ndarray) -> list[int]:
+    """Indices, best first, of the points that no better survivor has within its reach, or is well within theirs."""
+    if not len(points):
+        return []
+    tree = KDTree(points)
+    is_kept, is_taken = np.zeros((2, len(points)), bool)
+    order = np.argsort(-scores, kind="stable")
+    for index in order:
+        if not is_taken[index] and not is_kept[tree.query_ball_point(points[index], 0.7 * reaches[index])].any():
+            is_kept[index] = True
+            is_taken[tree.query_ball_point(points[index], reaches[index])] = True
+    return order[is_kept[order]].tolist()
+
+
+def distinct_candidates(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """One candidate per lens, best first: a lens is seen in several windows, and in overlapping tiles."""
+    points = np.array([(candidate.x, candidate.y) for candidate in candidates])
+    scores, reaches = np.array([(candidate.score, candidate.reach) for candidate in candidates]).reshape(-1, 2).T
+    return [candidates[index] for index in survivors(points, scores, reaches)]
+
+
+def distinct_arcs(arcs: Sequence[Arc]) -> list[Arc]:
+    """One arc per ridge, best first: a ridge is traced at two widths, and in overlapping tiles."""
+    ranked = sorted(arcs, key=lambda arc: -arc.score)
+    if not ranked:
+        return []
+    middles = KDTree([(arc.x, arc.y) for arc in ranked])
+    rivals: list[set[int]] = [set() for _ in ranked]
+    for index, arc in enumerate(ranked):
+        for other in middles.query_ball_point((arc.x, arc.y), arc.length / 2 + arc.width + 3):
+            if other != index and arc.distance_to(ranked[other].x, ranked[other].y) < max(0.7 * arc.width, 3):
+                rivals[max(index, other)].add(min(index, other))
+    kept: set[int] = set()
+    for index, better in enumerate(rivals):
+        if not better & kept:
+            kept.add(index)
+    return [ranked[index] for index in sorted(kept)]

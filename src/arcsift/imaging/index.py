@@ -1,0 +1,118 @@
+"""From paths to images, reading headers only."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from arcsift.errors import InputError, cause_of
+from arcsift.imaging import names
+from arcsift.imaging.fits_layout import describe_fits
+from arcsift.imaging.grouping import attach_quality_files, group_bands, quality_key
+from arcsift.imaging.image import Exposure, Image, Skipped
+from arcsift.imaging.pictures import describe_picture
+
+
+class Refusal(NamedTuple):
+    """A file that gives no image to search."""
+
+    path: Path
+    status: str
+    message: str
+
+
+def _is_image_name(name: str) -> bool:
+    return bool(names.FITS_SUFFIX.search(name) or names.PICTURE_SUFFIX.search(name)) and not name.startswith(".")
+
+
+def list_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
+    """Named files as they are, and the images below named folders. A file reached twice is listed once."""
+    visited = {path.resolve() for path in leave_out}
+    files = []
+
+    def visit(path: Path, named: bool) -> None:
+        real = path.resolve()
+        if real in visited and not (named and path.is_dir()):
+            return
+        visited.add(real)
+        if path.is_dir():
+            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+                if _is_image_name(entry.name) or (entry.is_dir() and not entry.name.startswith(".")):
+                    visit(path / entry.name, False)
+        else:
+            files.append(path)
+
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        visit(path, True)
+    return files
+
+
+def describe(path: Path) -> list[Exposure] | Refusal:
+    try:
+        if names.TABLE_SUFFIX.search(path.name):
+            raise Skipped("it is a table, not an image")
+        if not path.stat().st_size:
+            raise InputError("the file is empty")
+        with path.open("rb") as file:
+            is_fits = file.read(6) == b"SIMPLE" or names.FITS_SUFFIX.search(path.name)
+        return describe_fits(path) if is_fits else describe_picture(path)
+    except Skipped as reason:
+        return Refusal(path, "skipped", str(reason))
+    except Exception as error:
+        return Refusal(path, "failed", cause_of(error))
+
+
+def choose_bands(image: Image, wanted: Sequence[str]) -> Image:
+    """The image with only the wanted bands. It must have at least one of them."""
+    keys = {names.filter_band(name).name for name in wanted}
+    chosen = {each.layers[n] for (each, n), name in zip(image.planes, image.band_names) if name in keys}
+    exposures = []
+    for exposure in image.exposures:
+        if kept := [n for n, layer in enumerate(exposure.layers) if layer in chosen]:
+            fields = {name: tuple(getattr(exposure, name)[n] for n in kept) for name in ("layers", "bands", "quality")}
+            exposures.append(replace(exposure, part=image.reference.part, **fields))  # type: ignore[arg-type]
+    if not exposures:
+        raise InputError(f"it has none of the bands {', '.join(wanted)}; it has {', '.join(image.band_names)}")
+    return Image(tuple(exposures))
+
+
+def assemble(described: dict[Path, list[Exposure] | Refusal], bands: Sequence[str] = ()) -> tuple[list[Image], list[Refusal]]:
+    """The images in the described files, and the files that give none."""
+    refusals = [entry for entry in described.values() if isinstance(entry, Refusal)]
+    science: dict[object, dict[Path, list[Exposure]]] = defaultdict(dict)
+    maps = []
+    for path, entry in described.items():
+        if isinstance(entry, Refusal):
+            continue
+        if entry[0].layers[0].role == "science":
+            science[quality_key(path)][path] = entry
+        else:
+            maps.append(entry)
+    for entry in maps:
+        path, role = entry[0].path, entry[0].layers[0].role
+        owners = attach_quality_files(science[quality_key(path)], entry)
+        use = f"used as the {role} map of {owners[0].name}" if owners else f"named as a {role} map, but no image fits it"
+        refusals.append(Refusal(path, "skipped", use))
+    images = []
+    for image in group_bands([each for files in science.values() for entry in files.values() for each in entry]):
+        try:
+            images.append(choose_bands(image, bands) if bands else image)
+        except InputError as error:
+            refusals.append(Refusal(Path(image.name), "failed", str(error)))
+    return images, refusals
+
+
+def with_neighbouring_maps(files: Sequence[Path]) -> list[Path]:
+    """The files, and the weight, RMS and flag files that lie beside them, whether or not they were named."""
+    keys, known = {quality_key(path) for path in files}, set(files)
+    beside = [
+        path
+        for folder in sorted({path.parent for path in files})
+        for path in sorted(folder.iterdir())
+        if path not in known and _is_image_name(path.name) and quality_key(path) in keys
+    ]
+    return [*files, *(path for path in beside if names.role_in(names.stem(path)) in ("weight", "error", "flag"))]

@@ -1,0 +1,66 @@
+"""Cutting squares out of a frame at another pixel size."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from arcsift.imaging.frame import Frame
+from arcsift.imaging.tiles import Box
+
+
+class Square(NamedTuple):
+    """A grid of `side` × `side` pixels, each `step` image pixels wide, centred on image position (x, y)."""
+
+    x: float
+    y: float
+    step: float
+    side: int
+
+    @property
+    def box(self) -> Box:
+        """The image pixels that resampling onto this grid can touch."""
+        return Box.around(self.x, self.y, self.step * self.side / 2 + 2)
+
+    def to_image(self, u: float, v: float) -> tuple[float, float]:
+        middle = (self.side - 1) / 2
+        return self.x + (u - middle) * self.step, self.y + (v - middle) * self.step
+
+    def from_image(self, x: float, y: float) -> tuple[float, float]:
+        middle = (self.side - 1) / 2
+        return (x - self.x) / self.step + middle, (y - self.y) / self.step + middle
+
+
+def resample(plane: np.ndarray, box: Box, square: Square, *, smooth: bool = True) -> np.ndarray:
+    """`plane`, which covers `box`, on the grid of `square`, with 0 outside. Shrinking averages; enlarging is cubic."""
+    part = square.box.clip(box)
+    if not part.area:
+        return np.zeros((square.side, square.side), np.float32)
+    cut = np.ascontiguousarray(plane[part.within(box)], np.float32)
+    zoom_x = zoom_y = 1.0
+    if square.step > 1.3:
+        size = [max(1, round(length / square.step)) for length in cut.shape]
+        zoom_y, zoom_x = size[0] / cut.shape[0], size[1] / cut.shape[1]
+        cut = cv2.resize(cut, size[::-1], interpolation=cv2.INTER_AREA)
+    x, y = square.to_image(0, 0)
+    matrix = np.array(
+        [
+            [square.step * zoom_x, 0, (x - part.x0 + 0.5) * zoom_x - 0.5],
+            [0, square.step * zoom_y, (y - part.y0 + 0.5) * zoom_y - 0.5],
+        ]
+    )
+    flags = (cv2.INTER_CUBIC if smooth else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(cut, matrix, (square.side, square.side), flags=flags)
+
+
+def cut_sums(frame: Frame, square: Square) -> tuple[np.ndarray, np.ndarray]:
+    """The frame's band sums on `square`, and which of its pixels hold data. Reads past the frame's edge if needed."""
+    frame = frame.covering(square.box)
+    sums = np.stack([resample(plane, frame.box, square) for plane in frame.sums])
+    return sums, resample(frame.valid, frame.box, square, smooth=False) > 0.95
+
+
+def shrink(plane: np.ndarray, step: float) -> np.ndarray:
+    """`plane` averaged onto pixels about `step` times as wide."""
+    size = [max(1, round(length / step)) for length in plane.shape]
+    return cv2.resize(plane, size[::-1], interpolation=cv2.INTER_AREA)

@@ -1,0 +1,29 @@
+"""Grey-scale transformations."""
+
+import numpy as np
+
+PICTURE_CURVATURE = 3.0
+
+
+def noise_asinh(signal_to_noise: np.ndarray) -> np.ndarray:
+    """asinh in units of the sky noise: linear up to 2σ, logarithmic above, and free of the flux unit."""
+    return np.arcsinh(signal_to_noise / 2)
+
+
+def paper_asinh(data: np.ndarray) -> np.ndarray:
+    """Equations 12 and 13 of the CSST paper. The result depends on the flux unit and on the lowest pixel."""
+    low, high = float(data.min()), float(data.max())
+    if high <= max(low, 0):
+        return np.zeros_like(data)
+    scale_factor = float(np.arcsinh(0.5 * (high - low) / high))
+    return np.arcsinh(0.5 * (data - low) / (2 * scale_factor))
+
+
+def min_max(data: np.ndarray) -> np.ndarray:
+    """No transformation but a linear map onto 0 to 1."""
+    return (data - data.min()) / (float(np.ptp(data)) or 1.0)
+
+
+def unstretch(picture: np.ndarray) -> np.ndarray:
+    """Roughly linear light from picture values of 0 to 1. The true stretch is unknown, so a typical asinh is undone."""
+    return np.sinh(PICTURE_CURVATURE * picture) / PICTURE_CURVATURE

@@ -1,0 +1,1 @@
+"""The mock sky: catalogues, lensing, light, rendering, and injection into real images."""

@@ -1,0 +1,96 @@
+"""Point-spread functions from GalSim, and their transfer functions for the renderer."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import galsim
+import numpy as np
+from scipy import fft
+
+from arcsift.instruments import Band, Instrument, Optics
+
+KERNEL_RADIUS_PX = 16
+PAINT_BLUR_CELLS = 0.7
+FIELD_NODES = (-1.0, 0.0, 1.0)
+CLEAR_BLUR = 0.5
+
+
+def psf_profile(optics: Optics, wavelength_angstrom: float, u: float = 0, v: float = 0) -> galsim.GSObject:
+    """The PSF in arcsec at (u, v) on the chip, each from −1 to 1.
+
+    Seeing falls as λ^−0.2. In space, defocus grows with the square of the field angle, and astigmatism and coma
+    change across the chip, as they do off the axis of a wide-field telescope.
+    """
+    if optics.kind == "moffat":
+        return galsim.Moffat(optics.beta, fwhm=optics.fwhm_arcsec * (wavelength_angstrom / 6200) ** -0.2)
+    waves = optics.aberration_nm * 10 / wavelength_angstrom
+    diffraction = galsim.OpticalPSF(
+        lam=wavelength_angstrom / 10,
+        diam=optics.diameter_m,
+        obscuration=optics.obscuration,
+        defocus=waves * (0.2 + 0.25 * (u * u + v * v)),
+        astig1=waves * (0.2 + 0.45 * u * v),
+        astig2=waves * (0.35 * (u * u - v * v) - 0.2),
+        coma1=waves * (0.3 + 0.25 * v),
+        coma2=waves * (0.3 * u - 0.1),
+        trefoil1=waves * 0.25,
+        spher=waves * 0.3,
+        gsparams=galsim.GSParams(folding_threshold=1e-2),
+        suppress_warning=True,
+    )
+    return galsim.Convolve(diffraction, galsim.Gaussian(fwhm=optics.fwhm_arcsec))
+
+
+def blurred(optics: Optics, factor: float) -> Optics:
+    return optics.model_copy(update={"fwhm_arcsec": optics.fwhm_arcsec * factor})
+
+
+def clear_optics(optics: Optics) -> Optics:
+    """The optics of the clear image: no aberrations, and half the jitter or seeing."""
+    return blurred(optics, CLEAR_BLUR).model_copy(update={"aberration_nm": 0.0})
+
+
+@lru_cache(maxsize=4096)
+def _kernel(optics: Optics, wavelength: float, u: float, v: float, pixel_scale: float, cells: int) -> np.ndarray:
+    side = 2 * KERNEL_RADIUS_PX * cells - 1
+    seen = galsim.Convolve(psf_profile(optics, wavelength, u, v), galsim.Pixel(pixel_scale))
+    kernel = seen.drawImage(nx=side, ny=side, scale=pixel_scale / cells, method="no_pixel").array
+    return kernel / kernel.sum()
+
+
+class Psf:
+    """A kernel per band, with the pixel's response, on a grid of `cells` per pixel that resolves it."""
+
+    def __init__(self, optics: Optics, bands: Sequence[Band], pixel_scale: float, u: float = 0, v: float = 0) -> None:
+        per_band = [(blurred(optics, band.blur), band.wavelength_angstrom) for band in bands]
+        self.cells = int(np.clip(math.ceil(2.9 * pixel_scale / min(each.fwhm_arcsec for each, _ in per_band)), 1, 4))
+        nodes = [(0.0, 0.0, 1.0)]
+        if optics.aberration_nm:
+            nodes = [(a, b, max(1 - abs(u - a), 0) * max(1 - abs(v - b), 0)) for a in FIELD_NODES for b in FIELD_NODES]
+        self.kernels = np.array(
+            [
+                sum(share * _kernel(*band, a, b, pixel_scale, self.cells) for a, b, share in nodes if share)
+                for band in per_band
+            ],
+            np.float32,
+        )
+        self._transfers: dict[tuple[int, int], np.ndarray] = {}
+
+    @classmethod
+    def of(cls, instrument: Instrument, u: float = 0, v: float = 0, *, clear: bool = False) -> "Psf":
+        optics = clear_optics(instrument.psf) if clear else instrument.psf
+        return cls(optics, instrument.bands, instrument.pixel_scale_arcsec, u, v)
+
+    def transfer(self, shape: tuple[int, int]) -> np.ndarray:
+        """The kernels' Fourier transform on a canvas of `shape` cells, divided by that of the painter's blur."""
+        if shape not in self._transfers:
+            ky, kx = fft.fftfreq(shape[0]), fft.rfftfreq(shape[1])
+            radius = self.kernels.shape[1] // 2
+
+            def factor(k: np.ndarray) -> np.ndarray:
+                return np.exp(2 * (np.pi * PAINT_BLUR_CELLS * k) ** 2 + 2j * np.pi * k * radius).astype(np.complex64)
+
+            rows = fft.rfft(self.kernels, shape[1], axis=2) * (factor(kx) * self.cells**2)
+            self._transfers[shape] = fft.fft(rows, shape[0], axis=1) * factor(ky)[:, None]
+        return self._transfers[shape]

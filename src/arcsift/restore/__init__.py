@@ -1,0 +1,1 @@
+"""PSF-Net, which removes blur and noise."""

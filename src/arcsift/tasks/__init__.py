@@ -1,0 +1,1 @@
+"""The stages put together. The command line and the workflow call these."""
