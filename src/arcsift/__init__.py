@@ -1,5 +1,3 @@
 """Find strong gravitational lenses in survey images."""
 
-from importlib.metadata import version
-
-__version__ = version("arcsift")
+__version__ = "0.1.0"

@@ -43,6 +43,8 @@ class Muon(torch.optim.AdamW):
             self.state[weight] = state
             update = weight.grad.lerp(state["exp_avg"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM).flatten(1)
             weight.mul_(1 - matrices["lr"] * WEIGHT_DECAY)
-            weight.add_(_orthogonalised(update).reshape(weight.shape), alpha=-0.2 * matrices["lr"] * max(update.shape) ** 0.5)
+            weight.add_(
+                _orthogonalised(update).reshape(weight.shape), alpha=-0.2 * matrices["lr"] * max(update.shape) ** 0.5
+            )
             weight.grad = None
         super().step()

@@ -67,7 +67,8 @@ class SampleSettings(Section):
     validation_tiles: int = Field(24, ge=1, description="Tiles on which thresholds and restoration are chosen.")
     test_tiles: int = Field(60, ge=1, description="Tiles on which results are measured.")
     blank_tiles: int = Field(30, ge=1, description="Lens-free tiles, streamed, on which false candidates are counted.")
-    tiles_per_job: int = Field(12, ge=1, description="Tiles that one job draws or searches.")
+    tiles_per_job: int = Field(30, ge=1, description="Tiles that one job draws or searches.")
+    precision: float = Field(0.98, gt=0, le=1, description="The validation precision at which the threshold is set.")
     min_arc_snr: float = Field(16, ge=0, description="Lenses under this arc S/N count neither way in headline figures.")
 
 
@@ -82,6 +83,7 @@ class RestoreSettings(Section):
     steps: int = Field(700, ge=1, description="Training steps.")
     batch_size: int = Field(12, ge=1, description="Crops per step.")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Peak learning rate.")
+    test_tiles: int = Field(4, ge=1, description="Tiles on which restoration is measured.")
 
 
 class DetectorSettings(Section):
@@ -109,7 +111,14 @@ class DetectorSettings(Section):
     )
     steps: int = Field(500, ge=1, description="Training steps.")
     batch_size: int = Field(32, ge=1, description="Windows or tiles per step.")
-    learning_rate: float = Field(1e-3, gt=0, le=1, description="Peak learning rate.")
+    learning_rate: float = Field(1.5e-3, gt=0, le=1, description="Peak learning rate.")
+    real_steps: int = Field(3000, ge=1, description="Further steps on mocks and the `labelled` images together.")
+    threshold: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="The network's output that becomes a score of 0.5; empty chooses it on validation tiles.",
+    )
 
     @model_validator(mode="after")
     def _band_count_is_fixed(self) -> Self:
@@ -180,7 +189,9 @@ class Settings(Section):
     images: Path | None = Field(None, description="The image or folder for `search`, `adapt` and `completeness`.")
     lenses: Path | None = Field(None, description="`adapt`: a table of known lenses in those images.")
     grades: Path | None = Field(None, description="`adapt`: grades exported from a report.")
-    labelled: Path | None = Field(None, description="Shipped models: a table of real images (`file, kind`) to train on.")
+    labelled: Path | None = Field(
+        None, description="Shipped models: a table of real images (`file, kind`) to train on."
+    )
     mock: MockSettings = MockSettings()
     sample: SampleSettings = SampleSettings()
     restore: RestoreSettings = RestoreSettings()

@@ -1,5 +1,6 @@
 """Reading the tables that users supply, and writing arcsift's own."""
 
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from astropy.io import ascii as text_tables
 from astropy.table import Column, MaskedColumn, Table
 
 from arcsift.errors import InputError
-from arcsift.files import atomic
+from arcsift.files import write_text
 
 BINARY_SUFFIXES = {".fits", ".fit", ".gz", ".parquet", ".vot", ".xml", ".hdf5", ".h5"}
 MAX_TEXT_BYTES = 200_000_000
@@ -38,9 +39,16 @@ def build_table(fields: Sequence[Field], rows: Iterable[Mapping[str, Any]]) -> T
     return table
 
 
+def ecsv_text(table: Table) -> str:
+    """A first cell that starts with # is quoted, since its row would otherwise be read back as a comment."""
+    text = io.StringIO()
+    table.write(text, format="ascii.ecsv")
+    header, names, rows = re.split(r"(?m)^(?!#)(.*\n)", text.getvalue(), maxsplit=1)
+    return header + names + re.sub(r"(?m)^(#\S*)", r'"\1"', rows)
+
+
 def write_table(table: Table, path: Path) -> None:
-    with atomic(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        table.write(file, format="ascii.ecsv")
+    write_text(path, ecsv_text(table))
 
 
 def read_table(path: Path) -> Table:
@@ -64,7 +72,9 @@ def _read_text(path: Path) -> Table:
     data = [line for line in lines if not line.startswith("#")] or lines
     delimiter = next((mark for mark in "\t;,|" if mark in data[0]), " ")
     # A header may itself be a comment: then it is the last one before the data, and the first row holds numbers.
-    if lines[0].startswith("#") and any(re.fullmatch(r"[-+]?\d+[.,]?\d*", cell.strip()) for cell in data[0].split(delimiter)):
+    if lines[0].startswith("#") and any(
+        re.fullmatch(r"[-+]?\d+[.,]?\d*", cell.strip()) for cell in data[0].split(delimiter)
+    ):
         data.insert(0, lines[lines.index(data[0]) - 1].lstrip("# "))
     return text_tables.read(data, format="basic" if delimiter in " |" else "csv", delimiter=delimiter, guess=False)
 

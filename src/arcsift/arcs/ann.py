@@ -78,14 +78,27 @@ def standardisation(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def train_network(
-    rng: np.random.Generator, inputs: np.ndarray, is_arc: np.ndarray, neurons: int, *, epochs: int = 150, decay: float = 1e-3
+    rng: np.random.Generator,
+    inputs: np.ndarray,
+    is_arc: np.ndarray,
+    neurons: int,
+    *,
+    epochs: int = 150,
+    decay: float = 1e-3,
+    start: Network | None = None,
 ) -> Network:
     """Minimise the cross-entropy, with a weight decay, by iRPROP− (Igel & Hüsken), which is FANN's default trainer."""
     mean, spread = standardisation(inputs)
     x = _with_bias(((inputs - mean) / spread).astype(np.float32))
     target = np.where(is_arc, 1, -1).astype(np.float32)[:, None]
-    weights = [rng.normal(0, 1 / np.sqrt(rows), (rows, columns)).astype(np.float32) for rows, columns in ((x.shape[1], neurons), (neurons + 1, 1))]
-    steps, previous = [np.full_like(w, 0.03) for w in weights], [np.zeros_like(w) for w in weights]
+    weights = [
+        rng.normal(0, 1 / np.sqrt(rows), (rows, columns)).astype(np.float32)
+        for rows, columns in ((x.shape[1], neurons), (neurons + 1, 1))
+    ]
+    if start:
+        standardised = start.for_raw_inputs(-mean / spread, 1 / spread)
+        weights = [standardised.hidden.astype(np.float32), standardised.output.astype(np.float32)]
+    steps, previous = [np.full_like(w, 0.002 if start else 0.03) for w in weights], [np.zeros_like(w) for w in weights]
     for _ in range(epochs):
         hidden = np.tanh(x @ (STEEPNESS * weights[0]))
         error = (np.tanh(STEEPNESS * (hidden @ weights[1][:-1] + weights[1][-1])) - target) / len(x)
@@ -127,7 +140,12 @@ def read_net(path: Path) -> Network:
         inputs, neurons, outputs = map(int, fields["layer_sizes"].split())
         units, links = (np.array(re.findall(r"[-+.\de]+", fields[name]), float) for name in ("neurons", "connections"))
         _, activation, steepness = units.reshape(-1, 3)[units[::3] > 0].T
-        if header != "FANN_FLO_2.1" or outputs != 2 or fields["scale_included"] != "0" or any(activation != SIGMOID_SYMMETRIC):
+        if (
+            header != "FANN_FLO_2.1"
+            or outputs != 2
+            or fields["scale_included"] != "0"
+            or any(activation != SIGMOID_SYMMETRIC)
+        ):
             raise ValueError("it must have one output, symmetric sigmoids and no scaling")
         hidden, output = np.split(links[1::2], [inputs * (neurons - 1)])
         scale = steepness / STEEPNESS

@@ -9,7 +9,9 @@ from arcsift.arcs.ann import Network, read_net, standardisation, write_net
 from arcsift.errors import InputError
 
 
-def train_with_fann(rng: np.random.Generator, inputs: np.ndarray, is_arc: np.ndarray, neurons: int, *, epochs: int = 150) -> Network:
+def train_with_fann(
+    rng: np.random.Generator, inputs: np.ndarray, is_arc: np.ndarray, neurons: int, *, epochs: int = 150
+) -> Network:
     try:
         from fann2 import libfann
     except ImportError:
@@ -21,7 +23,9 @@ def train_with_fann(rng: np.random.Generator, inputs: np.ndarray, is_arc: np.nda
     with tempfile.TemporaryDirectory() as folder:
         # FANN seeds itself from the clock, so it starts from a file of seeded weights.
         path = Path(folder) / "network.net"
-        write_net(Network(rng.normal(0, 0.3, (inputs.shape[1] + 1, neurons)), rng.normal(0, 0.3, (neurons + 1, 1))), path)
+        write_net(
+            Network(rng.normal(0, 0.3, (inputs.shape[1] + 1, neurons)), rng.normal(0, 0.3, (neurons + 1, 1))), path
+        )
         engine.create_from_file(str(path))
         engine.train_on_data(data, epochs, 0, 0.0)
         engine.save(str(path))

@@ -5,17 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-FEATURES = {
-    "length_to_width": "L/W",
-    "coherence": "s, the mean product of neighbouring unit normals",
-    "m0_over_l2": "M₀/L², how closely the normals meet",
-    "aperture": "Δθ = L/R, in radians",
-    "aperture_ratio": "Δθ/Δθ_c, against the circle through the ends and the middle",
-    "centre_offset": "δr, the distance between the two centres of curvature, over L",
-    "region_length": "L_CR/L, the length of the confidence region",
-    "region_eccentricity": "e_CR, the eccentricity of the confidence region",
-    "region_overlap": "A_CR/A, the share of the object inside the confidence region",
-}
 STOP_RATIO = 1.0  # α of equation 4
 CONFIDENCE = 1.0  # σ_m of equation 6, px²
 # A straight object has its centre of curvature at infinity. Distances are capped at this many lengths.
@@ -39,7 +28,7 @@ class Filament:
     circle_centre: np.ndarray
     """r_c, of the circle through E₁, M¹₁ and E₂."""
     features: np.ndarray
-    """In the order of FEATURES."""
+    """In the order of the feature columns of `arcs.ecsv`."""
 
 
 @njit(cache=True)
@@ -55,7 +44,9 @@ def _farthest_pair(x: np.ndarray, y: np.ndarray) -> tuple[int, int]:
 
 
 @njit(cache=True)
-def _bisect(x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _bisect(
+    x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> np.ndarray:
     """The ridge's point (x, y, along) on the perpendicular bisector of a and b; NaN if no pixel lies on it.
 
     It is the brightest pixel, refined by the centroid of those beside it that are over half as bright.
@@ -79,7 +70,9 @@ def _bisect(x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarray, 
 
 
 @njit(cache=True)
-def _points(x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _points(
+    x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     points, is_open = [ends[0], ends[1]], [True]
     middle = (ends[0] + ends[1]) / 2
     for level in range(12):
@@ -134,7 +127,9 @@ def _measure(x: np.ndarray, y: np.ndarray, ridge: np.ndarray, middle: np.ndarray
     circle = -1j * (abs(a) ** 2 * b - abs(b) ** 2 * a) / twice_area if abs(twice_area) > 1e-9 else centre - m
     circle *= min(1.0, far / max(abs(circle), 1e-9))
     circle_radius = max(abs(circle), 0.5)
-    circle_aperture = 2 * (np.arcsin(min(abs(a) / (2 * circle_radius), 1)) + np.arcsin(min(abs(b) / (2 * circle_radius), 1)))
+    circle_aperture = 2 * (
+        np.arcsin(min(abs(a) / (2 * circle_radius), 1)) + np.arcsin(min(abs(b) / (2 * circle_radius), 1))
+    )
 
     pixels = (x + 1j * y - centre) * np.conj(stiff_axis)
     features = np.array(
@@ -188,5 +183,7 @@ def mediatrix(stamp: np.ndarray) -> Filament:
 def network_inputs(features: np.ndarray) -> np.ndarray:
     """The nine features (last axis) on scales that a small network can use: most span decades."""
     ratio, coherence, m0, aperture, aperture_ratio, offset, region, eccentricity, overlap = np.moveaxis(features, -1, 0)
-    logs = [np.log(value) for value in (ratio, m0 + 1e-5, aperture + 0.02, aperture_ratio + 0.02, offset + 0.01, region)]
+    logs = [
+        np.log(value) for value in (ratio, m0 + 1e-5, aperture + 0.02, aperture_ratio + 0.02, offset + 0.01, region)
+    ]
     return np.stack([logs[0], coherence, *logs[1:], np.log(1.0005 - eccentricity), np.sqrt(overlap)], axis=-1)

@@ -38,7 +38,9 @@ def _scored(finder: ArcFinder, frame: Frame, method: str) -> list[Arc]:
 
 
 def _bounds(arc: Arc) -> Box:
-    return Box(*np.floor(arc.ridge.min(axis=0)).astype(int).tolist(), *np.ceil(arc.ridge.max(axis=0) + 1).astype(int).tolist())
+    return Box(
+        *np.floor(arc.ridge.min(axis=0)).astype(int).tolist(), *np.ceil(arc.ridge.max(axis=0) + 1).astype(int).tolist()
+    )
 
 
 def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score: float) -> list[Arc]:

@@ -10,11 +10,11 @@ from arcsift.arcs.filamentation import Filament, filament_of
 from arcsift.arcs.ridge_shapes import SHAPE_FEATURES, centre_path, ridge_pixels, shape_of
 from arcsift.arcs.ridges import ridge_maps, trace_ridges
 from arcsift.arcs.surroundings import CONTEXT_FEATURES, context_features
-from arcsift.imaging.findings import Arc
+from arcsift.imaging.findings import ARC_FEATURES, Arc
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import shrink
 
-NINE = tuple(filamentation.FEATURES)
+NINE = tuple(ARC_FEATURES)
 # Table 1 of the paper, as indices into the nine features.
 INPUT_SETS = {
     "a": (0, 1, 2, 3, 4, 5, 6, 7, 8), "b": (0, 1, 2, 3, 4, 5, 7, 8), "c": (0, 1, 2, 3, 4, 5, 8), "d": (0, 1, 2, 3, 4, 5),
@@ -48,7 +48,9 @@ def _as_arc(filament: Filament, frame: Frame, zoom: np.ndarray) -> Arc:
 
 def objects_of(filaments: list[Filament], frame: Frame) -> Objects:
     features = np.array([filament.features for filament in filaments]).reshape(-1, len(NINE))
-    return Objects([_as_arc(filament, frame, np.ones(2)) for filament in filaments], filamentation.network_inputs(features))
+    return Objects(
+        [_as_arc(filament, frame, np.ones(2)) for filament in filaments], filamentation.network_inputs(features)
+    )
 
 
 def segmented_objects(frame: Frame) -> Objects:
@@ -81,7 +83,9 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
         [
             filamentation.network_inputs(np.array([filament.features for filament in filaments])),
             shapes,
-            context_features(middles, np.exp(1j * np.angle(chords)), lengths, np.array(turns), np.array(heights), maps.light),
+            context_features(
+                middles, np.exp(1j * np.angle(chords)), lengths, np.array(turns), np.array(heights), maps.light
+            ),
             np.tile([np.log(step * scale), octave, len(sums) - 1], (len(paths), 1)),
         ]
     )

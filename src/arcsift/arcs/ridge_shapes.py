@@ -87,7 +87,9 @@ def _blueness(blue: float, red: float) -> float:
 
 
 @njit(cache=True, fastmath=True)
-def shape_of(path: np.ndarray, light: np.ndarray, residual: np.ndarray, clear: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, float, float, float]:
+def shape_of(
+    path: np.ndarray, light: np.ndarray, residual: np.ndarray, clear: np.ndarray, sums: np.ndarray
+) -> tuple[np.ndarray, float, float, float]:
     """The values of SHAPE_FEATURES, then the ridge's FWHM, its mean height, and its signed turn."""
     count, middle, tangents = len(path), STRIP_PX, _tangents(path)
     strip, total = _strip(residual, path, tangents), _strip(light, path, tangents)
@@ -107,7 +109,10 @@ def shape_of(path: np.ndarray, light: np.ndarray, residual: np.ndarray, clear: n
     colour = np.zeros(3)
     if len(sums) == 2:
         blue, red = _strip(sums[0], path, tangents), _strip(sums[1], path, tangents)
-        blue_sides, red_sides = (blue[:, middle - side] + blue[:, middle + side]) / 2, (red[:, middle - side] + red[:, middle + side]) / 2
+        blue_sides, red_sides = (
+            (blue[:, middle - side] + blue[:, middle + side]) / 2,
+            (red[:, middle - side] + red[:, middle + side]) / 2,
+        )
         blue_crest = blue[:, middle - 1 : middle + 2].sum(axis=1) / 3 - blue_sides
         red_crest = red[:, middle - 1 : middle + 2].sum(axis=1) / 3 - red_sides
         colours = np.array([_blueness(blue_crest[piece].mean(), red_crest[piece].mean()) for piece in pieces])
@@ -146,11 +151,16 @@ def shape_of(path: np.ndarray, light: np.ndarray, residual: np.ndarray, clear: n
 
 
 @njit(cache=True, fastmath=True)
-def ridge_pixels(path: np.ndarray, width: float, smooth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def ridge_pixels(
+    path: np.ndarray, width: float, smooth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """x, y, light and position along the path, of the pixels within the ridge's half maximum: its postage stamp."""
     half = max(width / 2, 1.0)
     x0, y0 = max(int(path.real.min() - half), 0), max(int(path.imag.min() - half), 0)
-    x1, y1 = min(int(path.real.max() + half) + 2, smooth.shape[1]), min(int(path.imag.max() + half) + 2, smooth.shape[0])
+    x1, y1 = (
+        min(int(path.real.max() + half) + 2, smooth.shape[1]),
+        min(int(path.imag.max() + half) + 2, smooth.shape[0]),
+    )
     nearest, along = np.full((y1 - y0, x1 - x0), half**2 + 0.25), np.full((y1 - y0, x1 - x0), -1.0)
     for n, point in enumerate(path):
         for row in range(max(int(point.imag - half), y0), min(int(point.imag + half) + 2, y1)):

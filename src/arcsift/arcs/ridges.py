@@ -10,8 +10,8 @@ from arcsift.imaging.noise import pixel_noise, robust_sigma
 
 RIDGE_SIGMA_PX = 1.4
 SEED_SIGMAS = 2.6
-LINE_SIGMAS = 2.5
-KEEP_SIGMAS = 1.4
+LINE_SIGMAS = 2.3
+KEEP_SIGMAS = 1.7
 MIN_LENGTH_PX = 10
 MAX_STEPS = 700
 GAP_PX = 7
@@ -45,7 +45,9 @@ def _compress(residual: np.ndarray, galaxies: np.ndarray) -> np.ndarray:
     for row in range(residual.shape[0]):
         for column in range(residual.shape[1]):
             under = max(galaxies[row, column], np.float32(0))
-            value = residual[row, column] / np.sqrt(np.float32(1) + under * (np.float32(0.02) + np.float32(0.002) * under))
+            value = residual[row, column] / np.sqrt(
+                np.float32(1) + under * (np.float32(0.02) + np.float32(0.002) * under)
+            )
             result[row, column] = value / np.sqrt(np.sqrt(np.float32(1) + np.float32(0.04) * value * value))
     return result
 
@@ -60,7 +62,11 @@ def ridge_maps(light: np.ndarray, valid: np.ndarray) -> RidgeMaps:
     xx = cv2.Sobel(smooth, -1, 2, 0, ksize=1)
     # In a crowded field this includes the faint sources, which are as much a hindrance as the noise.
     scale = -1 / max(robust_sigma(xx[sample][:, sample][valid[sample][:, sample]]), 0.05)
-    parts = xx * scale, cv2.Sobel(smooth, -1, 1, 1, ksize=3, scale=scale / 4), cv2.Sobel(smooth, -1, 0, 2, ksize=1, scale=scale)
+    parts = (
+        xx * scale,
+        cv2.Sobel(smooth, -1, 1, 1, ksize=3, scale=scale / 4),
+        cv2.Sobel(smooth, -1, 0, 2, ksize=1, scale=scale),
+    )
     return RidgeMaps(light, residual, smooth, cv2.merge(parts))
 
 
@@ -72,7 +78,7 @@ def _response(hessian: np.ndarray, at: complex, heading: complex) -> float:
         return -1.0
     xx, xy, yy = hessian[row, column, 0], hessian[row, column, 1], hessian[row, column, 2]
     across = xx * heading.imag**2 - 2 * xy * heading.real * heading.imag + yy * heading.real**2
-    return across - 0.3 * abs(xx + yy - across) + 0.25
+    return across - 0.3 * abs(xx + yy - across)
 
 
 @njit(cache=True, fastmath=True)
@@ -84,7 +90,9 @@ def _ahead(hessian: np.ndarray, at: complex, heading: complex, first: int, last:
 
 
 @njit(cache=True, fastmath=True)
-def _walk(hessian: np.ndarray, claimed: np.ndarray, at: complex, heading: complex, level: float, mark: int) -> list[complex]:
+def _walk(
+    hessian: np.ndarray, claimed: np.ndarray, at: complex, heading: complex, level: float, mark: int
+) -> list[complex]:
     """Walk one way from a seed, and return the path up to where the evidence for a ridge was greatest."""
     path = [at for _ in range(0)]
     evidence = best = curvature = 0.0

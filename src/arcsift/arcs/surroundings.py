@@ -23,7 +23,12 @@ def bright_cells(light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def context_features(
-    middles: np.ndarray, tangents: np.ndarray, lengths: np.ndarray, turns: np.ndarray, heights: np.ndarray, light: np.ndarray
+    middles: np.ndarray,
+    tangents: np.ndarray,
+    lengths: np.ndarray,
+    turns: np.ndarray,
+    heights: np.ndarray,
+    light: np.ndarray,
 ) -> np.ndarray:
     """The values of CONTEXT_FEATURES for each ridge. Light stands in for mass, with bright pixels capped."""
     places, values = bright_cells(light)

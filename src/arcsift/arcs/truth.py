@@ -56,7 +56,9 @@ def shares(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
 def training_labels(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
     """1 for a ridge along a clear arc, 0 for one that touches no lensed light, and −1 for the rest."""
     overlap = shares(found, truth)
-    is_clear = np.array([arc.length_to_width >= MIN_TRAINING_RATIO and arc.snr >= MIN_TRAINING_SNR for arc in truth], bool)
+    is_clear = np.array(
+        [arc.length_to_width >= MIN_TRAINING_RATIO and arc.snr >= MIN_TRAINING_SNR for arc in truth], bool
+    )
     long_enough = np.array([[arc.length > min(0.35 * true.length, 40) for true in truth] for arc in found], bool)
     along = ((overlap >= 0.6) & is_clear & long_enough.reshape(overlap.shape)).any(axis=1)
     return np.where(along, 1, np.where(overlap.sum(axis=1) < 0.2, 0, -1))

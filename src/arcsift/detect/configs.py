@@ -69,7 +69,12 @@ def _swin_tiny(channels: int, stages: int, drop_path: float) -> Config:
 
 
 def _detections(most: int) -> Config:
-    return {"score_thr": 0.01, "nms": {"type": "nms", "iou_threshold": 0.3}, "max_per_img": most, "mask_thr_binary": 0.5}
+    return {
+        "score_thr": 0.01,
+        "nms": {"type": "nms", "iou_threshold": 0.3},
+        "max_per_img": most,
+        "mask_thr_binary": 0.5,
+    }
 
 
 def paper_config(channels: int) -> Config:

@@ -16,6 +16,7 @@ from arcsift.settings import DetectorSettings
 
 PAPER_BOX_PX = 50
 MIN_TRAINING_SNR = 10.0
+UNEVENNESS = 0.12
 EINSTEIN_RADII_WINDOW_PX = (5.0, 22.0)
 
 
@@ -41,7 +42,18 @@ def labelled(view: np.ndarray, square: Square, lenses: Sequence[TrueLens], setti
     return Example(view.astype(np.float16), np.array(boxes, np.float32), np.packbits(masks, axis=-1))
 
 
-def window_role(square: Square, lens: TrueLens, finest_step: float) -> bool | None:
+def is_visible(frame: Frame, lens: TrueLens) -> bool:
+    """Whether the arcs stand out from the noise, and from the unevenness of the galaxy that they lie on."""
+    part = lens.mask_box.clip(frame.box)
+    arcs = lens.significance[part.within(lens.mask_box)]
+    under = np.maximum(frame.light[part.within(frame.box)] - arcs, 0)
+    return (
+        lens.snr >= MIN_TRAINING_SNR
+        and np.sum(arcs**2 / (1 + (UNEVENNESS * under) ** 2)) > (0.6 * MIN_TRAINING_SNR) ** 2
+    )
+
+
+def window_role(square: Square, lens: TrueLens, finest_step: float, *, visible: bool) -> bool | None:
     """Whether this window should report the lens, should not, or is too close a call to train on (None)."""
     radius = lens.einstein_radius_px / square.step
     offset = np.hypot(lens.x - square.x, lens.y - square.y) / square.step
@@ -50,7 +62,7 @@ def window_role(square: Square, lens: TrueLens, finest_step: float) -> bool | No
     # A small ring can outshine its lens galaxy, which then has no peak; a window on the ring must report it.
     tolerance = max(3.0, 0.3 * radius, (radius + 2.5) * (is_finest and radius < 7))
     if offset < tolerance and (is_finest or radius > smallest) and radius < largest:
-        return True if lens.snr >= MIN_TRAINING_SNR else None
+        return True if visible else None
     if offset < max(1.5 * tolerance, 0.6 * radius):
         return False if radius > 1.7 * largest else None
     return None if offset < 1.4 * radius + 2 and radius < 12 else False
@@ -67,9 +79,9 @@ def examples_of(
     scale = frame.source.working_scale
     finest_step = levels_for(scale)[0].pixel_arcsec / scale
     chosen: list[tuple[Square, list[TrueLens]]] = []
-    plain, ranks = [], []
+    plain, ranks, visible = [], [], [is_visible(frame, lens) for lens in lenses]
     for index, square in enumerate(squares):
-        roles = [window_role(square, lens, finest_step) for lens in lenses]
+        roles = [window_role(square, lens, finest_step, visible=shows) for lens, shows in zip(lenses, visible)]
         if True in roles:
             chosen.append((square, [lenses[roles.index(True)]]))
         elif None not in roles:

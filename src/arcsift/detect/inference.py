@@ -14,7 +14,7 @@ from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square
 from arcsift.imaging.tiles import Box
-from arcsift.training import device
+from arcsift.training import device, threads
 
 BATCH_WINDOWS = 24
 SECOND_LOOK_LOGITS = 2.0
@@ -45,11 +45,14 @@ def _candidate(square: Square, box: np.ndarray, mask: np.ndarray, score: float) 
     rows, columns = np.nonzero(mask)
     radius = float(np.median(np.hypot(columns - u, rows - v))) if len(rows) else 0.75 * half
     points = np.column_stack(square.to_image(columns, rows)).astype(np.float32)
-    return Candidate(*square.to_image(float(u), float(v)), score, radius * square.step, half * square.step, points, square.step)
+    return Candidate(
+        *square.to_image(float(u), float(v)), score, radius * square.step, half * square.step, points, square.step
+    )
 
 
+@threads(1)
 @torch.inference_mode()
-def window_logits(detector: Detector, views: torch.Tensor) -> np.ndarray:
+def window_logits(detector: Detector, views: torch.Tensor, *, steady: bool = True) -> np.ndarray:
     """Each window's logit. Those that come near a score of 0.5 are averaged over four orientations, which steadies them."""
     network: Any = detector.network
 
@@ -58,12 +61,13 @@ def window_logits(detector: Detector, views: torch.Tensor) -> np.ndarray:
 
     logits = once(views) + detector.logit_offset
     again = np.flatnonzero(logits > -SECOND_LOOK_LOGITS)
-    if len(again):
+    if steady and len(again):
         others = once(torch.cat([turn(views[again]) for turn in TURNS])).reshape(len(TURNS), -1)
         logits[again] = (logits[again] + (others + detector.logit_offset).sum(axis=0)) / (1 + len(TURNS))
     return logits
 
 
+@threads(1)
 @torch.inference_mode()
 def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_score: float) -> list[Candidate]:
     """The candidates in these views of the frame, before any merging."""
@@ -72,7 +76,9 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
         return []
     is_window = detector.settings.architecture == "compact"
     if not is_window and len(frame.bands) != len(detector.bands):
-        raise InputError(f"the model needs {len(detector.bands)} bands ({', '.join(detector.bands)}), not {len(frame.bands)}")
+        raise InputError(
+            f"the model needs {len(detector.bands)} bands ({', '.join(detector.bands)}), not {len(frame.bands)}"
+        )
     views = torch.from_numpy(np.stack([cut_view(frame, square, detector.settings) for square in squares]))
     chosen = np.arange(len(squares))
     if is_window:
@@ -80,7 +86,9 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
         chosen = np.flatnonzero(expit(logits) >= min_score)
     if not len(chosen):
         return []
-    results = [r for batch in _batches(views[chosen]) for r in _predict(network, network.extract_feat(batch), squares[0].side)]
+    results = [
+        r for batch in _batches(views[chosen]) for r in _predict(network, network.extract_feat(batch), squares[0].side)
+    ]
     candidates = []
     for index, result in zip(chosen, results):
         for box, mask, score in zip(*(part.cpu().numpy() for part in (result.bboxes, result.masks, result.scores))):
@@ -88,6 +96,13 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
             if score >= min_score:
                 candidates.append(_candidate(squares[index], box, mask, float(score)))
     return candidates
+
+
+def hardest(detector: Detector, views: Sequence[np.ndarray], share: float) -> np.ndarray:
+    """Indices of the windows that the detector scores highest."""
+    batches = (torch.from_numpy(np.stack(views[n : n + 480])).float() for n in range(0, len(views), 480))
+    logits = np.concatenate([np.empty(0), *(window_logits(detector, batch, steady=False) for batch in batches)])
+    return np.argsort(-logits)[: int(share * len(views))]
 
 
 def detect(detector: Detector, frame: Frame, core: Box, min_score: float) -> list[Candidate]:

@@ -1,7 +1,7 @@
 """Building the Swin Mask R-CNN, starting it from timm's weights, and keeping it in a model folder."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,9 @@ class Detector:
     """The bands that it was trained on. Only the paper's architecture needs them in a search."""
     logit_offset: float = 0.0
     """Added to the network's logit, so that a score of 0.5 is the threshold chosen on validation data."""
-    training: dict[str, Any] | None = None
+    restored: bool = False
+    """Whether it was trained on, and so must be given, the output of PSF-Net."""
+    training: dict[str, Any] = field(default_factory=dict)
 
 
 def sample_for(side: int) -> DetDataSample:
@@ -80,6 +82,7 @@ def save_detector(detector: Detector, folder: Path) -> None:
         "kind": "detector",
         "bands": list(detector.bands),
         "logit_offset": round(float(detector.logit_offset), 4),
+        "restored": detector.restored,
         "settings": detector.settings.model_dump(mode="json", exclude={"pretrained"}),
         "training": detector.training,
     }
@@ -92,4 +95,6 @@ def load_detector(folder: Path) -> Detector:
     bands = tuple(description["bands"])
     network = build_network(settings, len(bands))
     restore_weights(network, models.load_weights(folder), folder)
-    return Detector(network, settings, bands, description["logit_offset"], description["training"])
+    return Detector(
+        network, settings, bands, description["logit_offset"], description["restored"], description["training"]
+    )

@@ -27,7 +27,9 @@ class CentredProposalHead(nn.Module):
         super().__init__()
         self.coder = DeltaXYWHBBoxCoder(target_stds=(0.3, 0.3, 0.5, 0.5))
         cells = (WINDOW_PX // 8) ** 2
-        self.layers = nn.Sequential(nn.Flatten(), nn.Linear(in_channels * cells, hidden), nn.GELU(), nn.Linear(hidden, 5))
+        self.layers = nn.Sequential(
+            nn.Flatten(), nn.Linear(in_channels * cells, hidden), nn.GELU(), nn.Linear(hidden, 5)
+        )
 
     def forward(self, features: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Each window's logit, box deltas and anchor."""
@@ -52,5 +54,7 @@ class CentredProposalHead(nn.Module):
         }
         return losses, self._proposals(logits, deltas, anchors)
 
-    def predict(self, features: tuple[torch.Tensor, ...], samples: list[Any], rescale: bool = False) -> list[InstanceData]:
+    def predict(
+        self, features: tuple[torch.Tensor, ...], samples: list[Any], rescale: bool = False
+    ) -> list[InstanceData]:
         return self._proposals(*self(features))

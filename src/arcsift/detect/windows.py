@@ -18,7 +18,7 @@ from arcsift.imaging.subtraction import galaxy_model
 from arcsift.imaging.tiles import Box
 
 WINDOW_PX = 56
-PLANES = 4
+PLANES = 3
 
 
 class Level(NamedTuple):
@@ -89,5 +89,4 @@ def cut_window(frame: Frame, square: Square, stretch: Callable[[np.ndarray], np.
         norm = np.hypot(core_blue, core_red)
         bluer = (blue * core_red - red * core_blue) / norm
         planes[2] = stretch(bluer / np.sqrt(1 + (MODEL_ERROR * light) ** 2))
-        planes[3] = stretch((blue - red) / np.sqrt(2 + (0.1 * light) ** 2))
     return planes

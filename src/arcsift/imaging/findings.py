@@ -6,6 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+ARC_FEATURES = {
+    "length_to_width": "L/W",
+    "coherence": "s, the mean product of neighbouring unit normals",
+    "m0_over_l2": "M₀/L², how closely the normals meet",
+    "aperture": "Δθ = L/R, in radians",
+    "aperture_ratio": "Δθ/Δθ_c, against the circle through the ends and the middle",
+    "centre_offset": "δr, the distance between the two centres of curvature, over L",
+    "region_length": "L_CR/L, the length of the confidence region",
+    "region_eccentricity": "e_CR, the eccentricity of the confidence region",
+    "region_overlap": "A_CR/A, the share of the object inside the confidence region",
+}
+
 
 @dataclass
 class Candidate:
@@ -53,17 +65,28 @@ class Arc:
         return float(np.hypot(*(self.points() - (x, y)).T).min())
 
 
-def survivors(points: np.ndarray, scores: np.ndarray, reaches: np.ndarray) -> list[int]:
-    """Indices, best first, of the points that no better survivor has within its reach, or is well within theirs."""
+def survivors(
+    points: np.ndarray, scores: np.ndarray, reaches: np.ndarray, groups: Sequence[str] | None = None
+) -> list[int]:
+    """Indices, best first, of the points that no better survivor has within its reach, or is well within theirs.
+
+    Points of one group do not remove each other.
+    """
     if not len(points):
         return []
     tree = KDTree(points)
+    group = np.arange(len(points)) if groups is None else np.unique(groups, return_inverse=True)[1]
+
+    def rivals(index: int, reach: float) -> np.ndarray:
+        near = np.array(tree.query_ball_point(points[index], reach), int)
+        return near[group[near] != group[index]]
+
     is_kept, is_taken = np.zeros((2, len(points)), bool)
     order = np.argsort(-scores, kind="stable")
     for index in order:
-        if not is_taken[index] and not is_kept[tree.query_ball_point(points[index], 0.7 * reaches[index])].any():
+        if not is_taken[index] and not is_kept[rivals(index, 0.7 * reaches[index])].any():
             is_kept[index] = True
-            is_taken[tree.query_ball_point(points[index], reaches[index])] = True
+            is_taken[rivals(index, reaches[index])] = True
     return order[is_kept[order]].tolist()
 
 

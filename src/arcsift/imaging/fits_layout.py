@@ -61,7 +61,9 @@ def _cube_bands(header: Mapping[str, Any], count: int, context: str) -> list[Ban
 
 
 def _are_chips(header: Mapping[str, Any]) -> bool:
-    return header.get("INSTRUME") == "WFPC2" or bool(re.search("(?i)group|chip|ccd|detector", str(header.get("CTYPE3"))))
+    return header.get("INSTRUME") == "WFPC2" or bool(
+        re.search("(?i)group|chip|ccd|detector", str(header.get("CTYPE3")))
+    )
 
 
 def _exposures(path: Path, hdus: fits.HDUList, number: int, role: Role) -> list[Exposure]:

@@ -77,7 +77,14 @@ def _image(members: Iterable[Exposure]) -> Image:
     def rank(exposure: Exposure) -> tuple:
         scale = float(f"{exposure.pixel_scale or np.inf:.2g}")
         wavelength = exposure.bands[0].wavelength_angstrom or np.inf
-        return not exposure.footprint, scale, -np.prod(exposure.shape), wavelength, exposure.bands, exposure.layers[0][:2]
+        return (
+            not exposure.footprint,
+            scale,
+            -np.prod(exposure.shape),
+            wavelength,
+            exposure.bands,
+            exposure.layers[0][:2],
+        )
 
     return Image(tuple(sorted(members, key=rank)))
 

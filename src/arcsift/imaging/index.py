@@ -1,8 +1,7 @@
 """From paths to images, reading headers only."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from arcsift.imaging.fits_layout import describe_fits
 from arcsift.imaging.grouping import attach_quality_files, group_bands, quality_key
 from arcsift.imaging.image import Exposure, Image, Skipped
 from arcsift.imaging.pictures import describe_picture
+from arcsift.listing import FITS_SUFFIX, TABLE_SUFFIX, is_image_name
 
 
 class Refusal(NamedTuple):
@@ -23,42 +23,14 @@ class Refusal(NamedTuple):
     message: str
 
 
-def _is_image_name(name: str) -> bool:
-    return bool(names.FITS_SUFFIX.search(name) or names.PICTURE_SUFFIX.search(name)) and not name.startswith(".")
-
-
-def list_files(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> list[Path]:
-    """Named files as they are, and the images below named folders. A file reached twice is listed once."""
-    visited = {path.resolve() for path in leave_out}
-    files = []
-
-    def visit(path: Path, named: bool) -> None:
-        real = path.resolve()
-        if real in visited and not (named and path.is_dir()):
-            return
-        visited.add(real)
-        if path.is_dir():
-            for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-                if _is_image_name(entry.name) or (entry.is_dir() and not entry.name.startswith(".")):
-                    visit(path / entry.name, False)
-        else:
-            files.append(path)
-
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        visit(path, True)
-    return files
-
-
 def describe(path: Path) -> list[Exposure] | Refusal:
     try:
-        if names.TABLE_SUFFIX.search(path.name):
+        if TABLE_SUFFIX.search(path.name):
             raise Skipped("it is a table, not an image")
         if not path.stat().st_size:
             raise InputError("the file is empty")
         with path.open("rb") as file:
-            is_fits = file.read(6) == b"SIMPLE" or names.FITS_SUFFIX.search(path.name)
+            is_fits = file.read(6) == b"SIMPLE" or FITS_SUFFIX.search(path.name)
         return describe_fits(path) if is_fits else describe_picture(path)
     except Skipped as reason:
         return Refusal(path, "skipped", str(reason))
@@ -80,7 +52,9 @@ def choose_bands(image: Image, wanted: Sequence[str]) -> Image:
     return Image(tuple(exposures))
 
 
-def assemble(described: dict[Path, list[Exposure] | Refusal], bands: Sequence[str] = ()) -> tuple[list[Image], list[Refusal]]:
+def assemble(
+    described: dict[Path, list[Exposure] | Refusal], bands: Sequence[str] = ()
+) -> tuple[list[Image], list[Refusal]]:
     """The images in the described files, and the files that give none."""
     refusals = [entry for entry in described.values() if isinstance(entry, Refusal)]
     science: dict[object, dict[Path, list[Exposure]]] = defaultdict(dict)
@@ -95,7 +69,9 @@ def assemble(described: dict[Path, list[Exposure] | Refusal], bands: Sequence[st
     for entry in maps:
         path, role = entry[0].path, entry[0].layers[0].role
         owners = attach_quality_files(science[quality_key(path)], entry)
-        use = f"used as the {role} map of {owners[0].name}" if owners else f"named as a {role} map, but no image fits it"
+        use = (
+            f"used as the {role} map of {owners[0].name}" if owners else f"named as a {role} map, but no image fits it"
+        )
         refusals.append(Refusal(path, "skipped", use))
     images = []
     for image in group_bands([each for files in science.values() for entry in files.values() for each in entry]):
@@ -113,6 +89,6 @@ def with_neighbouring_maps(files: Sequence[Path]) -> list[Path]:
         path
         for folder in sorted({path.parent for path in files})
         for path in sorted(folder.iterdir())
-        if path not in known and _is_image_name(path.name) and quality_key(path) in keys
+        if path not in known and is_image_name(path.name) and quality_key(path) in keys
     ]
     return [*files, *(path for path in beside if names.role_in(names.stem(path)) in ("weight", "error", "flag"))]

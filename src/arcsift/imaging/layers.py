@@ -59,7 +59,9 @@ class OpenFiles(ExitStack):
         """The spacing of a picture's grey levels, as a share of white; 0 for linear data."""
         if layer.hdu is not None or (values := self._picture(layer.path)[0]).dtype.kind != "u":
             return 0.0
-        return max(int(np.gcd.reduce(values[:, :: 1 + len(values[0]) // 200], axis=None)), 1) / np.iinfo(values.dtype).max
+        return (
+            max(int(np.gcd.reduce(values[:, :: 1 + len(values[0]) // 200], axis=None)), 1) / np.iinfo(values.dtype).max
+        )
 
     def _stored(self, layer: Layer, box: Box) -> np.ndarray:
         if layer.hdu is None:

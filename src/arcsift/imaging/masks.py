@@ -10,19 +10,19 @@ import numpy as np
 from astropy.wcs import WCS
 
 from arcsift.errors import InputError, cause_of
-from arcsift.imaging import names
 from arcsift.imaging.image import Exposure
 from arcsift.imaging.index import Refusal, describe
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.registration import registered
 from arcsift.imaging.tiles import Box
+from arcsift.listing import is_image_name
 
 Mask = Callable[[Box], np.ndarray]
 
 
 @lru_cache(maxsize=1)
 def _load(path: Path, _modified: int) -> Exposure | list[Any]:
-    if names.FITS_SUFFIX.search(path.name) or names.PICTURE_SUFFIX.search(path.name):
+    if is_image_name(path.name):
         described = describe(path)
         if isinstance(described, Refusal):
             raise InputError(f"{path}: {described.message}")
@@ -81,7 +81,9 @@ def user_mask(files: OpenFiles, path: Path, shape: tuple[int, int], wcs: WCS | N
     layers = [layer._replace(role="flag") for layer in loaded.layers]
     own_wcs = files.wcs(layers[0]) if loaded.footprint and wcs else None
     if own_wcs is None and loaded.shape != shape:
-        raise InputError(f"the mask {path.name} is {loaded.shape[::-1]} px and the image {shape[::-1]}, with no shared WCS")
+        raise InputError(
+            f"the mask {path.name} is {loaded.shape[::-1]} px and the image {shape[::-1]}, with no shared WCS"
+        )
 
     def read(box: Box) -> np.ndarray:
         return np.any([files.unusable(layer, box) for layer in layers], axis=0).astype(np.float32)

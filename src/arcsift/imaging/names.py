@@ -6,10 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from arcsift.imaging.image import Band, Role
-
-FITS_SUFFIX = re.compile(r"\.(fits?|fts)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
-PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|tiff?)$", re.IGNORECASE)
-TABLE_SUFFIX = re.compile(r"\.(e?csv|tsv|parquet|vot|reg)$", re.IGNORECASE)
+from arcsift.listing import FITS_SUFFIX, PICTURE_SUFFIX
 
 WAVELENGTHS_ANGSTROM = {
     "fuv": 1530, "nuv": 2500, "u": 3600, "b": 4400, "g": 4800, "v": 5500, "r": 6200, "vis": 7150, "i": 7600,

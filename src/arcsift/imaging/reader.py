@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from astropy.wcs import WCS
@@ -21,6 +22,8 @@ from arcsift.settings import SearchSettings
 ASSUMED_PSF_ARCSEC = 0.3
 ASSUMED_SCALE_ARCSEC = 0.1
 MAX_UNCOVERED_SHARE = 0.02
+ZERO_POINT_KEYS = ("MAGZERO", "MAGZPT", "MAGZP", "PHOTZP", "ZEROPT", "ZP")
+FLUX_KEYS = (*ZERO_POINT_KEYS, "BUNIT", "EXPTIME", "GAIN", "PHOTFLAM", "PHOTPLAM", "PHOTZPT")
 
 
 @cache
@@ -75,7 +78,11 @@ class Reader:
     def extent(self) -> Box:
         own = extent = Box.of(self.image.reference.shape)
         for exposure, wcs in self._other_grids.items():
-            if wcs and (box := box_on(Box.of(exposure.shape), wcs, self.wcs)).clip(own).area < (1 - MAX_UNCOVERED_SHARE) * box.area:
+            if (
+                wcs
+                and (box := box_on(Box.of(exposure.shape), wcs, self.wcs)).clip(own).area
+                < (1 - MAX_UNCOVERED_SHARE) * box.area
+            ):
                 extent = extent.union(box)
         return extent
 
@@ -111,6 +118,16 @@ class Reader:
         return self._opened[0]
 
     @property
+    def flux_cards(self) -> list[dict[str, Any]]:
+        """For each band, the header cards that say what its values mean."""
+        cards = []
+        for exposure, number in self.image.planes:
+            path, hdu, *_ = exposure.layers[number]
+            headers = [] if hdu is None else [self.files.hdus(path)[n].header for n in (0, hdu)]
+            cards.append({key: header[key] for header in headers for key in FLUX_KEYS if key in header})
+        return cards
+
+    @property
     def notes(self) -> list[str]:
         """What was assumed, for `images.ecsv`."""
         pixels, origin = self._opened
@@ -119,7 +136,13 @@ class Reader:
             notes.append("the pixel_scale option is not used, since the file states its own")
         if not MODEL_SCALES_ARCSEC[0] - 1e-6 < pixels.pixel_scale < MODEL_SCALES_ARCSEC[1] + 1e-3:
             low, high = MODEL_SCALES_ARCSEC
-            notes.append(f"the models do not apply outside {low}″ to {high}″ per pixel; searched as {pixels.working_scale}″")
-        if unknown := [name for (each, n), name in zip(self.image.planes, self.image.band_names) if not each.bands[n][1]]:
-            notes += [f"wavelength of {', '.join(unknown)} unknown; taken as bluest first"] * (len(self.image.planes) > 1)
+            notes.append(
+                f"the models do not apply outside {low}″ to {high}″ per pixel; searched as {pixels.working_scale}″"
+            )
+        if unknown := [
+            name for (each, n), name in zip(self.image.planes, self.image.band_names) if not each.bands[n][1]
+        ]:
+            notes += [f"wavelength of {', '.join(unknown)} unknown; taken as bluest first"] * (
+                len(self.image.planes) > 1
+            )
         return notes

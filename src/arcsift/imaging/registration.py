@@ -49,7 +49,9 @@ def registered(
     return lambda box: padded(read, shape, box.shift(-dx, -dy))
 
 
-def _reprojected(read: Callable[[Box], np.ndarray], shape: tuple[int, int], source: WCS, target: WCS, box: Box) -> np.ndarray:
+def _reprojected(
+    read: Callable[[Box], np.ndarray], shape: tuple[int, int], source: WCS, target: WCS, box: Box
+) -> np.ndarray:
     from reproject import reproject_interp  # takes a second to import, and few searches need it
 
     needed = box_on(box, target, source).grow(4).clip(Box.of(shape))
@@ -62,4 +64,6 @@ def _reprojected(read: Callable[[Box], np.ndarray], shape: tuple[int, int], sour
     if grid.sip:
         grid.sip = type(grid.sip)(grid.sip.a, grid.sip.b, grid.sip.ap, grid.sip.bp, grid.wcs.crpix)
     values = read(needed)
-    return reproject_interp((values, source[needed.slices]), grid, box.shape, roundtrip_coords=False, return_footprint=False)
+    return reproject_interp(
+        (values, source[needed.slices]), grid, box.shape, roundtrip_coords=False, return_footprint=False
+    )

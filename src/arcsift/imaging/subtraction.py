@@ -66,6 +66,10 @@ def galaxy_model(light: np.ndarray, valid: np.ndarray) -> np.ndarray:
     The fit is linear in asinh(light), where a galaxy's profile is a gentle curve. Pixels above the model lose weight
     at each round, so arcs and neighbours are left in the residual.
     """
+    # Where the galaxy fills the stamp, its outskirts lie far below zero, and asinh would put a step in its profile.
+    seen = light[valid] if valid.any() else light.ravel()
+    lift = 2 * max(0.0, -float(np.partition(seen, len(seen) // 30)[len(seen) // 30]) - 2.5)
+    light = light + lift
     basis = _basis(len(light), *_ellipse(light, valid))
     target = np.arcsinh(light.ravel() / 3)
     scatter = np.sqrt(1 / (9 + light.ravel() ** 2) + 0.04**2)
@@ -75,5 +79,4 @@ def galaxy_model(light: np.ndarray, valid: np.ndarray) -> np.ndarray:
         fitted = basis @ np.linalg.solve(weighted @ basis + np.eye(TERMS, dtype=np.float32), weighted @ target)
         excess = (target - fitted) / scatter
         weights = prior / (1 + (np.maximum(excess - 0.7, 0) ** 2))
-    limits = target.min(), target.max()
-    return 3 * np.sinh(np.clip(fitted, *limits)).reshape(light.shape)
+    return 3 * np.sinh(np.clip(fitted, target.min(), target.max() + 0.2)).reshape(light.shape) - lift

@@ -69,7 +69,9 @@ def sersic(x: Real, y: Real, radius: Real, axis_ratio: Real, angle: Real, flux: 
 
 
 @njit(cache=True, fastmath=True)
-def paint(canvas: np.ndarray, light: np.ndarray, x0: float, y0: float, cell: float, floor: np.ndarray, blur: float) -> None:
+def paint(
+    canvas: np.ndarray, light: np.ndarray, x0: float, y0: float, cell: float, floor: np.ndarray, blur: float
+) -> None:
     """Add blobs, widened by a Gaussian of `blur` cells, to `canvas`, whose first cell is centred on (x0, y0).
 
     A blob is followed until it adds less than `floor` to a cell in every band.

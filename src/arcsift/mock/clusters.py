@@ -33,9 +33,13 @@ def add_cluster(
     add_field(rng, scene, galaxies[1:])
     deflector = lens_population.build_deflector(rng, galaxies, radius, 2.0)
     for z_source in rng.uniform(z_lens + 0.7, 3.5, sources):
-        source = lens_population.draw_source(rng, z_source, source_mag + rng.normal(0, 0.9), wavelengths, settings.source_stamps)
+        source = lens_population.draw_source(
+            rng, z_source, source_mag + rng.normal(0, 0.9), wavelengths, settings.source_stamps
+        )
         scaled = deflector.for_source_at(z_source)
-        scene.lenses.append(lens_source(scaled, source, place_source(rng, scaled, rng.choice([4.0, 8, 14])), scene.ray_step))
+        scene.lenses.append(
+            lens_source(scaled, source, place_source(rng, scaled, rng.choice([4.0, 8, 14])), scene.ray_step)
+        )
 
 
 def single_arc_scene(rng: np.random.Generator, instrument: Instrument) -> Scene:

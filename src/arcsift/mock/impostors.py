@@ -33,7 +33,10 @@ def spiral(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray
     winding = rng.choice([-1, 1]) / np.tan(np.radians(rng.uniform(8, 32)))
     smooth = disk * (1 - arm_share) * tilt(wavelengths, -0.2)
     bar_share = rng.uniform(0.1, 0.35) * (rng.random() < 0.45)
-    parts = [sersic(0, 0, 1, 1, 0, smooth * (1 - bar_share), 1), blobs(0, 0, 0.6 * start, 0.2 * start, phase, smooth * bar_share)]
+    parts = [
+        sersic(0, 0, 1, 1, 0, smooth * (1 - bar_share), 1),
+        blobs(0, 0, 0.6 * start, 0.2 * start, phase, smooth * bar_share),
+    ]
     for arm in range(arms):
         radius = np.geomspace(start, rng.uniform(1.3, 2.6), 26)
         angle = phase + 2 * np.pi * arm / arms + rng.normal(0, 0.15) + winding * np.log(radius / start)

@@ -24,13 +24,15 @@ def draw_redshifts(rng: np.random.Generator) -> tuple[float, float]:
     return z_lens, min(z_lens + 0.25 + rng.gamma(3, 0.45), 4.0)
 
 
-def lens_galaxies(rng: np.random.Generator, x: float, y: float, radius: float, z_lens: float, z_source: float) -> np.ndarray:
+def lens_galaxies(
+    rng: np.random.Generator, x: float, y: float, radius: float, z_lens: float, z_source: float
+) -> np.ndarray:
     """The red galaxy that such a lens has at its centre (first row), and its companions."""
     dispersion = min(250 * np.sqrt(radius / mass.sie_einstein_radius(250, z_lens, z_source)), rng.uniform(280, 350))
     absolute_r = -22.3 - 7.5 * np.log10(dispersion / 250) - 0.6 * z_lens + rng.normal(0, 0.5)
     central = catalogue.galaxies(rng, np.array([z_lens]), np.array([absolute_r]), np.array([True]))
     central["x"], central["y"] = x, y
-    members = catalogue.satellites(rng, central[0], rng.poisson(0.5 * radius**1.4), 2.5 * radius + 3)
+    members = catalogue.satellites(rng, central[0], rng.poisson(0.5 * radius**1.4 + 0.03 * radius**2), 2.5 * radius + 3)
     return np.concatenate([central, members])
 
 

@@ -23,7 +23,9 @@ class Lens:
     """Of the source's centre, in the image by which it was placed."""
 
 
-def place_source(rng: np.random.Generator, deflector: Deflector, min_magnification: float) -> tuple[float, float, float]:
+def place_source(
+    rng: np.random.Generator, deflector: Deflector, min_magnification: float
+) -> tuple[float, float, float]:
     """(x, y, magnification) of a random source position that has an image magnified by more than the minimum.
 
     Rays are spread evenly over the lens plane and weighted by 1/μ, which is even over the source plane.

@@ -82,7 +82,12 @@ def nfw(x: float, y: float, scale_radius: float, scale_deflection: float, axis_r
 
 
 def shear(x: float, y: float, strength: float, angle: float) -> Component:
-    return "SHEAR", {"gamma1": strength * np.cos(2 * angle), "gamma2": strength * np.sin(2 * angle), "ra_0": x, "dec_0": y}
+    return "SHEAR", {
+        "gamma1": strength * np.cos(2 * angle),
+        "gamma2": strength * np.sin(2 * angle),
+        "ra_0": x,
+        "dec_0": y,
+    }
 
 
 @dataclass

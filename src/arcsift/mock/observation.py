@@ -9,6 +9,7 @@ from arcsift.imaging.tiles import Box, tiles
 from arcsift.imaging.truth import TrueLens, arc_mask
 from arcsift.instruments import Instrument, load_instrument
 from arcsift.mock import ccd
+from arcsift.mock.blobs import FLUX
 from arcsift.mock.lensing import Lens
 from arcsift.mock.paper_recipe import fill_paper_scene
 from arcsift.mock.psf import Psf
@@ -45,7 +46,7 @@ def draw_scene(rng: np.random.Generator, settings: MockSettings, instrument: Ins
     return scene
 
 
-def true_lens(lens: Lens, pixel_scale: float, arc: np.ndarray, box: Box, variance: np.ndarray, mag: float) -> TrueLens:
+def true_lens(lens: Lens, pixel_scale: float, arc: np.ndarray, box: Box, variance: np.ndarray) -> TrueLens:
     """The truth about a lens whose arcs, after the PSF, are `arc` on `box`, over pixels of this variance."""
     deflector = lens.deflector
     significance = np.sqrt((arc**2 / variance).sum(axis=0))
@@ -63,7 +64,6 @@ def true_lens(lens: Lens, pixel_scale: float, arc: np.ndarray, box: Box, varianc
             "z_source": deflector.z_source,
             "magnification": lens.magnification,
             "point_magnification": lens.point_magnification,
-            "arc_mag": mag,
         },
     )
 
@@ -124,11 +124,11 @@ class Camera:
                 counts = np.empty((len(read_out), *scene.shape), read_out.dtype)
             counts[:, *region.slices] = read_out
         band = int(np.abs(instrument.wavelengths - 7600).argmin())
-        lenses = [
-            true_lens(lens, instrument.pixel_scale_arcsec, arc, box, variance, 22.5 - 2.5 * np.log10(flux))
-            for lens, (box, arc, variance) in zip(scene.lenses, arcs)
-            if box.area and (flux := lens.arcs[:, 5 + band].sum()) > 0
-        ]
+        lenses = []
+        for lens, (box, arc, variance) in zip(scene.lenses, arcs):
+            if arc.any():
+                lenses.append(true_lens(lens, instrument.pixel_scale_arcsec, arc, box, variance))
+                lenses[-1].facts["arc_mag"] = 22.5 - 2.5 * np.log10(lens.arcs[:, FLUX][:, band].sum())
         assert counts is not None
         return Observation(scene, counts, lenses)
 

@@ -20,7 +20,9 @@ def draw_source(rng: np.random.Generator, z_lens: float, faintest: float) -> np.
     return behind[0] if len(behind) else None
 
 
-def catalogue_deflector(rng: np.random.Generator, galaxy: np.ndarray, others: np.ndarray, z_source: float) -> mass.Deflector:
+def catalogue_deflector(
+    rng: np.random.Generator, galaxy: np.ndarray, others: np.ndarray, z_source: float
+) -> mass.Deflector:
     """The galaxy's SIE and, if it is a central, its NFW halo and its nearest satellites."""
     x, y, angle = galaxy["x"], galaxy["y"], galaxy["angle"]
     sie_radius, scale_radius, scale_deflection = map(float, mass.catalogue_angles(galaxy, z_source))
@@ -36,7 +38,9 @@ def catalogue_deflector(rng: np.random.Generator, galaxy: np.ndarray, others: np
     return mass.Deflector(x, y, radius, galaxy["redshift"], z_source, components)
 
 
-def _lens(rng: np.random.Generator, scene: Scene, galaxy: np.ndarray, field: np.ndarray, settings: MockSettings) -> Lens | None:
+def _lens(
+    rng: np.random.Generator, scene: Scene, galaxy: np.ndarray, field: np.ndarray, settings: MockSettings
+) -> Lens | None:
     source = draw_source(rng, galaxy["redshift"], catalogue.limiting_magnitude(settings.galaxies_per_arcmin2))
     if source is None:
         return None

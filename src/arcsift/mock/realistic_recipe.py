@@ -35,7 +35,9 @@ def add_field(rng: np.random.Generator, scene: Scene, galaxies: np.ndarray) -> N
         elif magnitude < DETAIL_MAG:
             add_galaxy(rng, scene, galaxy, rng.choice(list(DISK_KINDS), p=list(DISK_KINDS.values())))
         else:
-            light = clumpy_galaxy(rng, galaxy["disk_radius"], nanomaggies(galaxy["magnitudes"], wavelengths), wavelengths)
+            light = clumpy_galaxy(
+                rng, galaxy["disk_radius"], nanomaggies(galaxy["magnitudes"], wavelengths), wavelengths
+            )
             scene.objects.append(transform(light, np.eye(2), galaxy["x"], galaxy["y"]))
 
 

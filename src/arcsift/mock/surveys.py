@@ -14,8 +14,15 @@ from arcsift.mock.paper_recipe import fill_paper_scene
 from arcsift.mock.scene import Scene
 from arcsift.settings import MockSettings
 
-BAND_SETS = {(6200,): 0.2, (7600,): 0.14, (4800,): 0.04, (4800, 6200, 7600): 0.3, (4800, 6200, 9200): 0.22, (6200, 7600): 0.1}
-SUBJECTS = {"lens": 0.46, "massive": 0.24, "spiral": 0.14, "ring": 0.04, "merger": 0.05, "edge_on": 0.03, "star": 0.04}
+BAND_SETS = {
+    (6200,): 0.2,
+    (7600,): 0.14,
+    (4800,): 0.04,
+    (4800, 6200, 7600): 0.3,
+    (4800, 6200, 9200): 0.22,
+    (6200, 7600): 0.1,
+}
+SUBJECTS = {"lens": 0.52, "massive": 0.2, "spiral": 0.12, "ring": 0.04, "merger": 0.05, "edge_on": 0.03, "star": 0.04}
 PAPER_RECIPE_SHARE = 0.14
 
 
@@ -26,7 +33,10 @@ def random_instrument(rng: np.random.Generator) -> tuple[Instrument, float]:
     """
     if rng.random() < 0.42:
         scale, fwhm = [(0.04, 0.09), (0.05, 0.11), (0.05, 0.15), (0.074, 0.15), (0.1, 0.2), (0.1, 0.3)][rng.integers(6)]
-        optics, depth = Optics(kind="moffat", fwhm_arcsec=fwhm, beta=2.5, spikes=rng.choice([4, 6])), rng.uniform(25.6, 28)
+        optics, depth = (
+            Optics(kind="moffat", fwhm_arcsec=fwhm, beta=2.5, spikes=rng.choice([4, 6])),
+            rng.uniform(25.6, 28),
+        )
     else:
         scale = rng.choice([0.168, 0.186, 0.2, 0.214, 0.262, 0.262, 0.34])
         fwhm = np.clip(round(scale * rng.uniform(3, 5.2), 1), 0.6, 1.4)
@@ -77,7 +87,9 @@ def as_picture(rng: np.random.Generator, counts: np.ndarray, instrument: Instrum
     return np.rint(255 * shown.clip(0, 1)).astype(np.uint8)
 
 
-def _add_impostor(rng: np.random.Generator, scene: Scene, kind: str, x: float, y: float, radius: float, depth: float) -> None:
+def _add_impostor(
+    rng: np.random.Generator, scene: Scene, kind: str, x: float, y: float, radius: float, depth: float
+) -> None:
     if kind == "star":
         mag_i = depth - rng.uniform(5, 12)
         scene.add(kind, x, y, impostors.star(rng, x, y, mag_i, scene.instrument, rng.uniform(0, np.pi)))
@@ -106,7 +118,9 @@ def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixe
     if rng.random() < PAPER_RECIPE_SHARE:
         csst = load_instrument("csst").with_bands(("g", "r", "i") if rng.random() < 0.75 else ())
         scene = Scene(csst, (160, 160))
-        fill_paper_scene(rng, scene, MockSettings(lenses_per_arcmin2=30, galaxies_per_arcmin2=settings.galaxies_per_arcmin2))
+        fill_paper_scene(
+            rng, scene, MockSettings(lenses_per_arcmin2=30, galaxies_per_arcmin2=settings.galaxies_per_arcmin2)
+        )
         seen = observe(rng, scene)
         return seen.pixels, seen.lenses
     instrument, depth = random_instrument(rng)
@@ -124,7 +138,9 @@ def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixe
     x, y = np.array(scene.size_arcsec) / 2 + rng.normal(0, 2 * scale, 2)
     if kind in ("lens", "massive"):
         source_mag = min(depth - 1.0, 24.4) if scale > 0.15 else depth - 2.1
-        realistic.add_massive_galaxy(rng, scene, x, y, settings, is_lens=kind == "lens", radius=radius, source_mag=source_mag)
+        realistic.add_massive_galaxy(
+            rng, scene, x, y, settings, is_lens=kind == "lens", radius=radius, source_mag=source_mag
+        )
     else:
         _add_impostor(rng, scene, kind, x, y, radius, depth)
     return _delivered(rng, scene, (0.55 if len(instrument.bands) == 3 else 0.1) * (1 if scale > 0.15 else 0.5))

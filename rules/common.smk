@@ -1,0 +1,114 @@
+"""Shards, resources and the functions that rules use to name their inputs."""
+
+import json
+
+from arcsift import __version__, models
+from arcsift.instruments import load_instrument
+from arcsift.tasks.preflight import images_fingerprint
+
+IS_COMPACT = SETTINGS.detector.architecture == "compact"
+# PSF-Net has one input per band, so it cannot serve a detector for every survey.
+VARIANTS = ["noisy"] if SETTINGS.detector.surveys == "many" else ["noisy", "restored"]
+TILES = {"validation": SETTINGS.sample.validation_tiles, "test": SETTINGS.sample.test_tiles}
+WORK = OUT / "search" / "work"
+SEARCH_OUTPUTS = ["candidates.ecsv", "arcs.ecsv", "images.ecsv", "candidates.reg", "report.html", "provenance.yaml"]
+SECTIONS = {
+    "Detector": OUT / "evaluation/detector",
+    **({"Restoration": OUT / "evaluation/restoration"} if "restored" in VARIANTS else {}),
+    "Arc_finder": OUT / "evaluation/arcs",
+    "Choices_of_the_Mediatrix_paper": OUT / "evaluation/arc_study",
+}
+
+EXAMPLE_SETTINGS = {"architecture", "stretch", "boxes", "scene_px", "lenses_per_arcmin2", "surveys"}
+TRAINING_SETTINGS = set(type(SETTINGS.detector).model_fields) - {"threshold"}
+SHARD_SETTINGS = set(type(SETTINGS.search).model_fields) - {"shard_megapixels"}
+
+SCENE_MB = 0.1 if IS_COMPACT else 14 * (SETTINGS.detector.scene_px / 1000) ** 2
+MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 3000 else 1200
+SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000
+TRAINING_THREADS = 1 if IS_COMPACT else 8
+TRAINING_MEMORY_MB = (3000 if IS_COMPACT else 16000) + SETTINGS.detector.scenes * SCENE_MB
+TRAINING_STEPS = SETTINGS.detector.steps + SETTINGS.detector.real_steps * bool(SETTINGS.labelled)
+TRAINING_MINUTES = 20 + TRAINING_STEPS * SETTINGS.detector.batch_size * (0.0005 if IS_COMPACT else 0.01)
+
+
+wildcard_constraints:
+    shard=r"\d+",
+    split="validation|test",
+    variant="noisy|restored",
+    digest="[0-9a-f]+",
+
+
+def growing(amount):
+    """A resource that doubles with each retry."""
+    return lambda wildcards, attempt: int(amount * 2 ** (attempt - 1))
+
+
+def used(*whole, **parts):
+    """The settings that a rule depends on. Snakemake runs the rule again when these, or the version, change."""
+    chosen = SETTINGS.model_dump(mode="json", include=dict.fromkeys(whole, True) | parts)
+    if "mock" in whole:
+        chosen["instrument"] = load_instrument(SETTINGS.mock.instrument).model_dump(mode="json")
+    return lambda wildcards: json.dumps(chosen | {"version": __version__}, sort_keys=True)
+
+
+def given(*paths):
+    return [path for path in paths if path]
+
+
+def shards(total, size):
+    return range(-(-total // size))
+
+
+def numbers_in(shard, total, size):
+    return int(shard) * size, min((int(shard) + 1) * size, total)
+
+
+SCENE_SHARDS = shards(SETTINGS.detector.scenes, SETTINGS.detector.scenes_per_job)
+
+
+def scene_numbers(wildcards):
+    return numbers_in(wildcards.shard, SETTINGS.detector.scenes, SETTINGS.detector.scenes_per_job)
+
+
+def tile_numbers(wildcards):
+    return numbers_in(wildcards.shard, TILES[wildcards.split], SETTINGS.sample.tiles_per_job)
+
+
+def blank_numbers(wildcards):
+    return numbers_in(wildcards.shard, SETTINGS.sample.blank_tiles, SETTINGS.sample.tiles_per_job)
+
+
+def restorer_of(wildcards):
+    return rules.train_restorer.output.model if wildcards.variant == "restored" else []
+
+
+def truth_of(split):
+    return [OUT / f"mocks/{split}/{n}/truth.ecsv" for n in shards(TILES[split], SETTINGS.sample.tiles_per_job)]
+
+
+def candidates_of(split):
+    numbers = shards(TILES[split], SETTINGS.sample.tiles_per_job)
+    return {name: [OUT / f"found/{name}/{split}/{n}/candidates.ecsv" for n in numbers] for name in VARIANTS}
+
+
+def blank_scores():
+    numbers = shards(SETTINGS.sample.blank_tiles, SETTINGS.sample.tiles_per_job)
+    return {f"blank_{name}": [OUT / f"found/{name}/blank_{n}.ecsv" for n in numbers] for name in VARIANTS}
+
+
+def image_files(wildcards):
+    try:
+        return images_fingerprint(SETTINGS)
+    except InputError as error:
+        sys.exit(f"arcsift: {error}")
+
+
+def model_checksums(wildcards):
+    root = SETTINGS.search.model or models.PACKAGED
+    return [models.checksum(path.parent) for path in sorted(root.glob(f"*/{models.DESCRIPTION}"))]
+
+
+def searched_shards(wildcards):
+    with checkpoints.index.get().output.plan.open() as file:
+        return [WORK / f"found/{name}.json" for name in json.load(file)["shards"]]

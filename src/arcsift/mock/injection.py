@@ -1,0 +1,113 @@
+"""Putting lensed arcs around real galaxies, with the image's own PSF and noise."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from arcsift.imaging.frame import Frame
+from arcsift.imaging.noise import robust_sigma
+from arcsift.imaging.pixels import Pixels
+from arcsift.imaging.sources import extended_light, find_peaks
+from arcsift.imaging.tiles import Box
+from arcsift.imaging.truth import TrueLens
+from arcsift.instruments import Band, Optics
+from arcsift.mock import lens_population
+from arcsift.mock.blobs import FLUX
+from arcsift.mock.colours import magnitudes_minus_absolute, nanomaggies
+from arcsift.mock.observation import true_lens
+from arcsift.mock.psf import Psf
+from arcsift.mock.rendering import footprint, render, to_pixel_units
+
+HOSTS_PER_ARCMIN2 = 6
+HOST_SIGNIFICANCE = 15
+OLD_POPULATION = 0.02
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What was measured of a frame. `shot_noise` is, per band, the variance that light of one sky σ adds."""
+
+    wavelengths: np.ndarray
+    fwhm_px: float
+    shot_noise: np.ndarray
+
+
+def shot_noise(frame: Frame) -> np.ndarray:
+    """How the variance grows with the light, from a filter that passes pixel noise and hardly any real structure."""
+    slopes = []
+    for plane, valid in zip(frame.bands, frame.band_valid):
+        level, noise = cv2.blur(plane, (5, 5)), cv2.Sobel(plane, -1, 2, 2, ksize=3)
+        bright = valid & (level > 4) & (level < 60)
+        sky = robust_sigma(noise[valid & (level < 1)][::7])
+        enough = bright.sum() > 100 and sky > 0
+        slopes.append(((robust_sigma(noise[bright]) / sky) ** 2 - 1) / np.median(level[bright]) if enough else 0.0)
+    return np.clip(slopes, 0, 0.3)
+
+
+def host_galaxies(frame: Frame, fwhm_px: float) -> np.ndarray:
+    """(x, y) of the frame's brightest extended sources, brightest first."""
+    peaks = find_peaks(frame, max(fwhm_px / 2, 1.2), HOST_SIGNIFICANCE)
+    if not len(peaks):
+        return np.empty((0, 2))
+    rows, columns = np.rint(peaks[:, 1] - frame.box.y0).astype(int), np.rint(peaks[:, 0] - frame.box.x0).astype(int)
+    wide, narrow = (cv2.GaussianBlur(frame.light, (0, 0), k * fwhm_px)[rows, columns] for k in (1.0, 0.3))
+    # Smoothing a star by its own FWHM leaves about a quarter of its peak.
+    peaks = peaks[wide > 0.31 * narrow]
+    area_arcmin2 = frame.valid.sum() * (frame.source.working_scale / 60) ** 2
+    order = np.argsort(-extended_light(frame, peaks, 2 * fwhm_px), kind="stable")
+    return peaks[order[: 1 + round(HOSTS_PER_ARCMIN2 * area_arcmin2)], :2]
+
+
+def inject(
+    rng: np.random.Generator,
+    frame: Frame,
+    conditions: Conditions,
+    host: tuple[float, float],
+    radius_arcsec: float,
+    snr: float,
+    stamps: Path | None = None,
+) -> tuple[Pixels, TrueLens] | None:
+    """The frame's image with arcs of this Einstein radius and S/N around `host`; None if they miss its good pixels.
+
+    Zero points are not needed: the host is taken for an old population, which fixes the source's colours relative to it.
+    The truth's `arc_flux` is in the image's own unit, in its middle band.
+    """
+    scale, waves = frame.source.working_scale, conditions.wavelengths
+    z_lens, z_source = lens_population.draw_redshifts(rng)
+    galaxies = lens_population.lens_galaxies(rng, host[0] * scale, host[1] * scale, radius_arcsec, z_lens, z_source)[:1]
+    deflector = lens_population.build_deflector(rng, galaxies, radius_arcsec, z_source)
+    source = lens_population.draw_source(rng, z_source, rng.normal(24.3, 0.8), waves, stamps)
+    fwhm = round(conditions.fwhm_px, 1)
+    lens = lens_population.lens_of(rng, deflector, source, scale * min(0.4, fwhm / 3.5) * max(1, fwhm / 3))
+    core = Box.around(*host, fwhm).clip(frame.box)
+    host_light = np.maximum(frame.bands[:, *core.within(frame.box)].mean(axis=(1, 2)), 0.3)
+    per_nanomaggy = host_light / nanomaggies(magnitudes_minus_absolute(z_lens, OLD_POPULATION), waves) ** 0.8
+    light = to_pixel_units(lens.arcs, scale, per_nanomaggy)
+    light[:, FLUX] *= 1e4 / light[:, FLUX].sum()
+    floor = np.full(len(waves), 1e-4)
+    box = footprint(light, floor).clip(frame.source.box)
+    if not box.area:
+        return None
+    bands = [Band(name="", wavelength_angstrom=6200, zero_point_mag=25, sky_e_per_s=0)] * len(waves)
+    around = frame.covering(box)
+    under, valid = around.bands[:, *box.within(around.box)], around.band_valid[:, *box.within(around.box)]
+    arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm), bands, 1.0), box, floor) * valid
+    slope = conditions.shot_noise[:, None, None]
+    variance = 1 + slope * np.maximum(under, 0)
+    if arc.sum() < 3e3:
+        return None
+    arc *= snr / np.sqrt((arc**2 / variance).sum())
+    noise = frame.calibration.noise[:, None, None]
+    added = noise * (arc + np.sqrt(slope * np.maximum(arc, 0)) * rng.standard_normal(arc.shape))
+
+    def read(wanted: Box) -> np.ndarray:
+        values, part = frame.source.read(wanted), wanted.clip(box)
+        if part.area:
+            values[:, *part.within(wanted)] += added[:, *part.within(box)]
+        return values
+
+    truth = true_lens(lens, scale, arc, box, variance)
+    truth.facts["arc_flux"] = float((noise * arc)[len(waves) // 2].sum())
+    return replace(frame.source, read=read), truth

@@ -1,0 +1,47 @@
+"""Headline figures, and the page that gathers them with their plots."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+
+from arcsift.files import write_text
+from arcsift.report.metrics import share_row
+from arcsift.report.pages import render
+from arcsift.tables import Field, build_table, read_table, write_table
+
+SUMMARY = "summary.ecsv"
+FIELDS = (
+    Field("quantity", str, None, "What was measured"),
+    Field("value", float, None, "Its value"),
+    Field("detail", str, None, "The counts behind it, and its 95% interval"),
+    Field("published", str, None, "The paper's figure, where it has one"),
+)
+
+
+def figure_row(quantity: str, value: float, detail: str = "", published: str = "") -> dict:
+    return {"quantity": quantity, "value": value, "detail": detail, "published": published}
+
+
+def share_of(quantity: str, count: int, total: int, published: str = "") -> dict:
+    row = share_row(count, total)
+    return figure_row(quantity, row["share"], f"{count} of {total}; {row['low']:.3f} to {row['high']:.3f}", published)
+
+
+def write_summary(rows: list[dict], folder: Path) -> None:
+    write_table(build_table(FIELDS, rows), folder / SUMMARY)
+
+
+def write_page(path: Path, title: str, folders: Sequence[tuple[str, Path]], settings: str) -> None:
+    """One section for each folder, with its summary table and its plots."""
+    sections = [
+        (
+            heading,
+            read_table(folder / SUMMARY),
+            [
+                (png.stem.replace("_", " "), base64.b64encode(png.read_bytes()).decode())
+                for png in sorted(folder.glob("*.png"))
+            ],
+        )
+        for heading, folder in folders
+    ]
+    write_text(path, render("summary.html", title=title, sections=sections, settings=settings))

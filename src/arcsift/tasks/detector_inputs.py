@@ -1,0 +1,56 @@
+"""What the detector is trained from: pretrained weights and examples cut from mocks."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+from arcsift.detect.examples import Example, examples_of, save_examples
+from arcsift.errors import InputError, cause_of
+from arcsift.files import atomic
+from arcsift.imaging.frame import read_frame
+from arcsift.mock.observation import draw_scene, instrument_of, observe
+from arcsift.mock.surveys import survey_stamp
+from arcsift.parallel import run_jobs
+from arcsift.seeds import stream
+from arcsift.settings import Settings
+from arcsift.tasks.finders import load_part
+
+PRETRAINED_FILE = "model.safetensors"
+PLAIN_PER_SCENE = {"instrument": 4, "many": 2}
+
+
+def fetch_pretrained(name: str, out: Path) -> None:
+    """Copy Swin-T's weights from a folder or from the Hugging Face hub, so that no later job needs the network."""
+    try:
+        source = Path(name) / PRETRAINED_FILE if Path(name).is_dir() else hf_hub_download(name, PRETRAINED_FILE)
+        with atomic(out) as partial_path:
+            shutil.copyfile(source, partial_path)
+    except Exception as error:
+        raise InputError(
+            f"detector.pretrained: cannot get {PRETRAINED_FILE} from '{name}': {cause_of(error)}"
+        ) from None
+
+
+def scene_examples(settings: Settings, restorer: Path | None, number: int) -> list[Example]:
+    rng, own = stream(settings.seed, "detector train", number), settings.detector
+    if own.surveys == "many":
+        pixels, lenses = survey_stamp(rng, settings.mock)
+    else:
+        crowded = {"size_px": own.scene_px, "lenses_per_arcmin2": own.lenses_per_arcmin2, "whole_chip": False}
+        seen = observe(rng, draw_scene(rng, settings.mock.model_copy(update=crowded), instrument_of(settings.mock)))
+        pixels, lenses = seen.pixels, seen.lenses
+    frame = read_frame(pixels)
+    if restorer:
+        frame = load_part("restore", restorer).restore_frame(frame)
+    return examples_of(rng, frame, lenses, own, most_plain=PLAIN_PER_SCENE[own.surveys])
+
+
+def mock_examples(settings: Settings, numbers: range, restorer: Path | None, cores: int) -> list[Example]:
+    scenes = run_jobs(partial(scene_examples, settings, restorer), numbers, cores=cores, label="scenes")
+    return [example for scene in scenes for example in scene]
+
+
+def write_examples(settings: Settings, numbers: range, restorer: Path | None, out: Path, cores: int) -> None:
+    save_examples(mock_examples(settings, numbers, restorer, cores), out)

@@ -1,0 +1,140 @@
+"""The detector's training examples from real images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from arcsift.detect.examples import Example, examples_of, labelled
+from arcsift.detect.inference import detect_in, hardest
+from arcsift.detect.learning import Pool, balanced
+from arcsift.detect.network import Detector
+from arcsift.detect.views import cut_view, place_views
+from arcsift.imaging.findings import Candidate
+from arcsift.imaging.frame import read_frame
+from arcsift.imaging.layers import OpenFiles
+from arcsift.imaging.resampling import Square
+from arcsift.imaging.tiles import Box
+from arcsift.imaging.truth import TrueLens
+from arcsift.seeds import stream
+from arcsift.settings import Settings
+from arcsift.tasks.real_sky import Patch, Sky, open_patch, varied, without_arcs
+
+LENS_MATCH_ARCSEC = 3.0
+LEAST_PLAUSIBLE_SCORE = 0.1
+TRAINING_SNR = (16.0, 250.0)
+ERASED_ARCSEC = 4.0
+MOST_MINED = 30_000
+HARD_SHARE = 0.1
+# Shares of the real draws. "hard" holds the galaxies that the starting model flags, and those graded as not lenses.
+SHARES = {"injected": 0.27, "lens": 0.11, "plain": 0.3, "hard": 0.22, "erased": 0.1}
+
+Examples = dict[str, list[Example]]
+
+
+def _near(squares: list[Square], x: float, y: float, reach: float) -> list[Square]:
+    return [square for square in squares if np.hypot(square.x - x, square.y - y) < reach]
+
+
+def _as_truth(candidate: Candidate) -> TrueLens:
+    """A real lens has no true mask, so the model's own stands in."""
+    box = Box.around(candidate.x, candidate.y, candidate.half_size)
+    mask = np.zeros(box.shape, np.float32)
+    half = int(candidate.mask_step / 2)
+    for x, y in np.rint(candidate.mask_points - (box.x0, box.y0)).astype(int).clip(0, len(mask) - 1):
+        mask[max(y - half, 0) : y + half + 1, max(x - half, 0) : x + half + 1] = 1
+    return TrueLens(candidate.x, candidate.y, candidate.radius, np.inf, box, mask)
+
+
+def _known_lens(
+    detector: Detector, sky: Sky, squares: list[Square], x: float, y: float
+) -> tuple[Example, Candidate] | None:
+    """The window near a known lens that the model likes best. A lens that shows it nothing would only teach noise."""
+    near = _near(squares, x, y, LENS_MATCH_ARCSEC / sky.frame.source.working_scale)
+    found = [
+        (each, square) for square in near for each in detect_in(detector, sky.frame, [square], LEAST_PLAUSIBLE_SCORE)
+    ]
+    if not found:
+        return None
+    best, square = max(found, key=lambda pair: pair[0].score)
+    return labelled(cut_view(sky.frame, square, detector.settings), square, [_as_truth(best)], detector.settings), best
+
+
+def _injected(
+    rng: np.random.Generator, detector: Detector, sky: Sky, stamps: Path | None, host: tuple | None = None
+) -> list[Example]:
+    if not (made := sky.injected(rng, stamps, host, TRAINING_SNR)):
+        return []
+    pixels, lens = made
+    box = Box.around(lens.x, lens.y, max(3 * lens.einstein_radius_px, 64)).clip(pixels.box)
+    return examples_of(rng, read_frame(pixels, box, sky.frame.calibration), [lens], detector.settings, most_plain=0)
+
+
+def _add_variant(
+    rng: np.random.Generator, detector: Detector, sky: Sky, into: Examples, injections: float, stamps: Path | None
+) -> None:
+    settings, scale = detector.settings, sky.frame.source.working_scale
+    squares = place_views(sky.frame, sky.frame.box, settings)
+
+    def plain(frame_of: Sky, chosen: list[Square]) -> list[Example]:
+        return [labelled(cut_view(frame_of.frame, square, settings), square, [], settings) for square in chosen]
+
+    into["plain"] += plain(sky, [square for square in squares if sky.is_clear(square.x, square.y)])
+    for x, y in sky.not_lenses:
+        into["hard"] += plain(sky, _near(squares, x, y, 1 / scale))
+    for _ in range(rng.poisson(injections)):
+        into["injected"] += _injected(rng, detector, sky, stamps)
+    for x, y in sky.lenses:
+        if known := _known_lens(detector, sky, squares, x, y):
+            example, best = known
+            into["lens"].append(example)
+            bare = without_arcs(
+                rng, sky, best.x, best.y, np.clip(1.5 * best.half_size, ERASED_ARCSEC / scale / 1.5, 90)
+            )
+            host = bare.not_lenses[0]
+            into["erased"] += plain(
+                bare, _near(place_views(bare.frame, bare.frame.box, settings), *host, 0.5 / scale)[:2]
+            )
+            into["injected"] += _injected(rng, detector, bare, stamps, host)
+
+
+def real_examples(
+    settings: Settings, detector: Detector, patches: Sequence[Patch], *, variants: int, injections: float
+) -> Examples:
+    """Examples by kind, from each patch as it is and in `variants` − 1 varied copies, with `injections` arcs in each."""
+    examples: Examples = {kind: [] for kind in SHARES}
+    for number, patch in enumerate(tqdm(patches, "real images", mininterval=5)):
+        rng = stream(settings.seed, "real examples", number)
+        with OpenFiles() as files:
+            sky = open_patch(patch, files)
+            for variant in range(variants if sky.frame.valid.any() else 0):
+                _add_variant(
+                    rng,
+                    detector,
+                    varied(rng, sky) if variant else sky,
+                    examples,
+                    injections,
+                    settings.mock.source_stamps,
+                )
+    return examples
+
+
+def _hard(detector: Detector, plain: list[Example]) -> list[Example]:
+    plain = plain[:: 1 + len(plain) // MOST_MINED]
+    return [plain[n] for n in hardest(detector, [example.view for example in plain], HARD_SHARE)]
+
+
+def mixed_pools(detector: Detector, mocks: list[Example], real: Examples, real_share: float) -> list[Pool]:
+    """Mocks and real examples together. The galaxies that the detector now takes for lenses are drawn more often."""
+    lenses, plain = balanced(mocks, 1 - real_share)
+    pools = [
+        lenses,
+        plain._replace(share=0.7 * plain.share),
+        Pool(_hard(detector, list(plain.examples)), 0.3 * plain.share),
+    ]
+    kinds = real | {"hard": real["hard"] + _hard(detector, real["plain"])}
+    # A handful of examples would be learnt by heart if they took their kind's whole share.
+    return pools + [
+        Pool(kinds[kind], real_share * own * min(1, len(kinds[kind]) / 300)) for kind, own in SHARES.items()
+    ]

@@ -1,0 +1,105 @@
+"""A search in one process, from paths to the output folder."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from arcsift import __version__, models
+from arcsift.errors import InputError
+from arcsift.imaging.image import Exposure
+from arcsift.imaging.index import Refusal, assemble, describe, with_neighbouring_maps
+from arcsift.imaging.masks import load_mask
+from arcsift.instruments import load_instrument
+from arcsift.listing import list_files
+from arcsift.parallel import run_jobs
+from arcsift.positions import read_positions
+from arcsift.settings import SearchSettings
+from arcsift.tasks.finders import model_parts
+from arcsift.tasks.image_search import Found, Piece, search_pieces
+from arcsift.tasks.results import check_output_folder, write_results
+
+JOB_MEGAPIXELS = 6.0
+# Even the smallest stamp takes about as long to search as this much of a large image.
+LEAST_MEGAPIXELS = 0.06
+FILES_PER_CORE = 500
+
+
+def check_inputs(settings: SearchSettings) -> None:
+    """Read every file that the settings name, so that a fault in one stops the search before it starts."""
+    model_parts(settings)
+    if settings.instrument:
+        load_instrument(settings.instrument)
+    if settings.mask:
+        load_mask(settings.mask)
+    for table in filter(None, (settings.known, settings.at)):
+        read_positions(table)
+
+
+def provenance(settings: SearchSettings) -> dict[str, Any]:
+    checksums = {kind: models.checksum(folder) for kind, folder in model_parts(settings).items()}
+    return {"arcsift_version": __version__, "settings": settings.model_dump(mode="json"), "model_sha256": checksums}
+
+
+def input_files(paths: Sequence[Path], settings: SearchSettings, out: Path) -> list[Path]:
+    files = list_files(paths, leave_out=filter(None, (out, settings.mask)))
+    if not files:
+        raise InputError(f"{', '.join(map(str, paths))}: no FITS, PNG, JPEG or TIFF files there")
+    return [path for path in with_neighbouring_maps(files) if not (settings.mask and path.samefile(settings.mask))]
+
+
+def describe_all(files: Sequence[Path], cores: int) -> dict[Path, list[Exposure] | Refusal]:
+    return dict(zip(files, run_jobs(describe, files, cores=min(cores, len(files) // FILES_PER_CORE), label="headers")))
+
+
+def refused(refusals: Iterable[Refusal]) -> Found:
+    return Found([{"image": str(path), "status": status, "message": message} for path, status, message in refusals])
+
+
+def divided(piece: Piece, megapixels: float, cores: int = 1) -> list[Piece]:
+    """The same tiles in pieces of at most about this size."""
+    reference = piece.image.reference
+    count = math.ceil(piece.image.megapixels / piece.parts / megapixels)
+    # Each piece of a gzip or bzip2 file, or of a picture, has to unpack all of it.
+    if reference.path.suffix.lower() in (".gz", ".bz2") or reference.layers[0].hdu is None:
+        count = min(count, cores)
+    return [Piece(piece.image, piece.part * count + n, piece.parts * count) for n in range(count)]
+
+
+def batches(pieces: Iterable[Piece], megapixels: float) -> list[list[Piece]]:
+    """Consecutive pieces, packed into jobs of about this much work."""
+    jobs: list[list[Piece]] = []
+    work = math.inf
+    for piece in pieces:
+        size = max(piece.image.megapixels / piece.parts, LEAST_MEGAPIXELS)
+        if work + size > megapixels:
+            jobs.append([])
+            work = 0.0
+        jobs[-1].append(piece)
+        work += size
+    return jobs
+
+
+def search_in_parallel(pieces: Iterable[Piece], settings: SearchSettings, cores: int) -> Found:
+    jobs = batches((part for piece in pieces for part in divided(piece, JOB_MEGAPIXELS, cores)), JOB_MEGAPIXELS)
+    found = Found()
+    for rows in run_jobs(partial(search_pieces, settings), jobs, cores=cores, label="searching"):
+        found.extend(rows)
+    return found
+
+
+def search(
+    paths: Sequence[Path | str], out: Path | str, settings: SearchSettings | None = None, *, cores: int = 1
+) -> dict[str, Table]:
+    """Search files and folders, write the results into `out`, and return the tables by name."""
+    settings, out = settings or SearchSettings(), Path(out)
+    check_inputs(settings)
+    files = input_files([Path(path) for path in paths], settings, out)
+    check_output_folder(out, [settings.mask, settings.known, settings.at])
+    images, refusals = assemble(describe_all(files, cores), settings.bands)
+    found = search_in_parallel(map(Piece, images), settings, cores)
+    found.extend(refused(refusals))
+    return write_results(found, out, provenance(settings))

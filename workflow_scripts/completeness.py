@@ -1,0 +1,7 @@
+from common import job
+
+from arcsift.tasks.completeness import completeness
+
+with job(snakemake) as this:
+    completeness(this.settings, this.output.folder, this.cores)
+    this.announce(this.output.folder / "report.html")

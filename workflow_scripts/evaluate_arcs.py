@@ -1,0 +1,6 @@
+from common import job
+
+from arcsift.tasks.arc_evaluation import evaluate
+
+with job(snakemake) as this:
+    evaluate(this.settings, this.input.model, this.output.figures)

@@ -1,0 +1,6 @@
+from common import job
+
+from arcsift.tasks.survey import plan
+
+with job(snakemake) as this:
+    plan(this.settings, this.output.plan.parent, this.output.plan, this.cores)
