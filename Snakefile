@@ -1,4 +1,4 @@
-"""From mock lenses to trained models, scores and a report, and from a survey's images to candidates."""
+# From mock lenses to trained models, scores and a report, and from a survey's images to candidates.
 
 import sys
 from pathlib import Path
@@ -22,3 +22,9 @@ include: "rules/detector.smk"
 include: "rules/arcs.smk"
 include: "rules/survey.smk"
 include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.summary.output.page,

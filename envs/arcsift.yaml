@@ -1,1 +1,35 @@
-channels: [conda-forge]
+# The libraries that jobs need, at the versions of requirements.txt.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - libgl  # for OpenCV
+  - glib
+  - pip
+  - pip:
+      - astropy==8.0.3
+      - galsim==2.8.5
+      - huggingface-hub==2.9.0
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - lenstronomy==1.14.2
+      - matplotlib==3.11.2
+      - mmcv-lite==2.1.0
+      - mmdet==3.3.0
+      - mmengine==0.10.7
+      - numba==0.68.1
+      - numpy==2.4.6
+      - opencv-python==5.1.0.95
+      - pillow==13.0.0
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - regions==0.12
+      - reproject==0.21.0
+      - safetensors==0.8.0
+      - scikit-image==0.26.0
+      - scipy==1.17.1
+      - sep==1.4.1
+      - threadpoolctl==3.8.0
+      - torch==2.14.1
+      - torchvision==0.29.1
+      - tqdm==4.70.2

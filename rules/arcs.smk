@@ -41,7 +41,12 @@ rule study_arcs:
     input:
         sample=rules.paper_arcs.output.sample,
     output:
-        figures=report(directory(OUT / "evaluation/arc_study"), patterns=["{name}.png"], caption="captions/arc_study.rst", category="Arc finder"),
+        figures=report(
+            directory(OUT / "evaluation/arc_study"),
+            patterns=["{name}.png"],
+            caption="captions/arc_study.rst",
+            category="Arc finder",
+        ),
     log:
         LOGS / "study_arcs.log",
     conda:
@@ -82,7 +87,12 @@ rule evaluate_arcs:
     input:
         model=rules.train_arcs.output.model,
     output:
-        figures=report(directory(OUT / "evaluation/arcs"), patterns=["{name}.png"], caption="captions/arcs.rst", category="Arc finder"),
+        figures=report(
+            directory(OUT / "evaluation/arcs"),
+            patterns=["{name}.png"],
+            caption="captions/arcs.rst",
+            category="Arc finder",
+        ),
     log:
         LOGS / "evaluate_arcs.log",
     conda:

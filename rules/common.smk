@@ -1,4 +1,4 @@
-"""Shards, resources and the functions that rules use to name their inputs."""
+# Shards, resources and the functions that rules use to name their inputs.
 
 import json
 

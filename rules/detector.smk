@@ -109,8 +109,8 @@ rule search_blank_sky:
 rule choose_detector:
     """Keep restoration only if it helps on validation tiles, and set the threshold there."""
     input:
-        truth=truth_of("validation"),
         **candidates_of("validation"),
+        truth=truth_of("validation"),
     output:
         model=directory(OUT / "model/detector"),
     log:
@@ -131,12 +131,17 @@ rule choose_detector:
 rule evaluate_detector:
     """Precision, recall and false candidates on the test tiles."""
     input:
-        model=rules.choose_detector.output.model,
-        truth=truth_of("test"),
         **candidates_of("test"),
         **blank_scores(),
+        model=rules.choose_detector.output.model,
+        truth=truth_of("test"),
     output:
-        figures=report(directory(OUT / "evaluation/detector"), patterns=["{name}.png"], caption="captions/detector.rst", category="Detector"),
+        figures=report(
+            directory(OUT / "evaluation/detector"),
+            patterns=["{name}.png"],
+            caption="captions/detector.rst",
+            category="Detector",
+        ),
     log:
         LOGS / "evaluate_detector.log",
     conda:

@@ -17,9 +17,3 @@ rule summary:
         settings=used("seed"),
     script:
         "../workflow_scripts/summary.py"
-
-
-rule all:
-    default_target: True
-    input:
-        rules.summary.output.page,

@@ -23,7 +23,12 @@ rule evaluate_restorer:
     input:
         model=rules.train_restorer.output.model,
     output:
-        figures=report(directory(OUT / "evaluation/restoration"), patterns=["{name}.png"], caption="captions/restoration.rst", category="PSF-Net"),
+        figures=report(
+            directory(OUT / "evaluation/restoration"),
+            patterns=["{name}.png"],
+            caption="captions/restoration.rst",
+            category="PSF-Net",
+        ),
     log:
         LOGS / "evaluate_restorer.log",
     conda:

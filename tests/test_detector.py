@@ -1,0 +1,131 @@
+"""The Swin Mask R-CNN: weights, labels, training and resuming, in both sizes."""
+
+import numpy as np
+import pytest
+import timm
+import torch
+import yaml
+from safetensors.torch import load_file
+from toys import SCALE, lens_image
+
+from arcsift import models
+from arcsift.detect.examples import examples_of, load_examples, save_examples
+from arcsift.detect.inference import detect
+from arcsift.detect.learning import _augmented, balanced, train_detector
+from arcsift.detect.network import load_detector, new_detector, save_detector
+from arcsift.detect.windows import cut_window, place_windows
+from arcsift.errors import InputError
+from arcsift.imaging.frame import read_frame
+from arcsift.imaging.pixels import array_pixels
+from arcsift.imaging.stretch import noise_asinh
+from arcsift.imaging.subtraction import galaxy_model
+from arcsift.imaging.tiles import Box
+from arcsift.imaging.truth import TrueLens
+from arcsift.settings import DetectorSettings
+from arcsift.training import Run
+
+FRAME = read_frame(array_pixels(lens_image(), SCALE))
+BOX = Box(80, 52, 109, 60)
+LENS = TrueLens(90, 70, 16, 100, BOX, np.full(BOX.shape, 5.0))
+
+
+def examples(settings):
+    return examples_of(np.random.default_rng(0), FRAME, [LENS], settings, most_plain=3)
+
+
+def test_the_backbone_computes_what_timms_swin_does(pretrained):
+    reference = timm.create_model("swin_tiny_patch4_window7_224").eval()
+    reference.load_state_dict(load_file(pretrained / "model.safetensors"))
+    backbone = new_detector(DetectorSettings(architecture="paper"), ("g", "r", "i"), pretrained / "model.safetensors", 0).network.backbone.eval()
+    image = torch.randn(1, 3, 224, 224)
+    with torch.no_grad():
+        expected = reference.forward_intermediates(image, intermediates_only=True)[2].permute(0, 2, 3, 1)
+        ours = backbone(image.flip(1))[2].permute(0, 2, 3, 1)
+    torch.testing.assert_close(ours, torch.nn.functional.layer_norm(expected, [384]), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("bands", [1, 2, 7])
+def test_a_window_has_three_planes_whatever_the_bands(bands):
+    frame = read_frame(array_pixels(np.concatenate([lens_image(seed=n) for n in range(3)])[:bands], SCALE))
+    window = cut_window(frame, place_windows(frame, frame.box)[0], noise_asinh)
+    assert window.shape == (3, 56, 56) and window[2].any() == (bands > 1)
+
+
+def test_the_galaxy_model_leaves_the_arc():
+    y, x = np.mgrid[-27.5:28, -27.5:28]
+    galaxy = 3000 * np.exp(-3 * (np.hypot(np.hypot(x + 0.3 * y, 1.4 * y), 1.5) / 3) ** 0.4)
+    arc = 6 * np.exp(-((np.hypot(x, y) - 16) ** 2) / 3 - np.arctan2(y, x) ** 2)
+    light = (galaxy + arc + np.random.default_rng(0).normal(size=x.shape)).astype(np.float32)
+    residual = light - galaxy_model(light, np.ones(x.shape, bool))
+    assert residual[arc > 3].sum() == pytest.approx(arc[arc > 3].sum(), rel=0.2)
+    assert residual[(arc < 0.1) & (np.hypot(x, y) > 8)].std() < 1.15
+
+
+@pytest.mark.parametrize(("boxes", "side"), [("extent", 37), ("paper", 50)])
+def test_boxes_follow_the_arcs_or_the_paper(boxes, side):
+    (example,) = examples(DetectorSettings(architecture="paper", boxes=boxes))
+    np.testing.assert_allclose(example.boxes[0], np.array([90.5, 70.5] * 2) + side / 2 * np.array([-1, -1, 1, 1]))
+
+
+def test_mirroring_moves_pixels_boxes_and_masks_together():
+    (example,) = examples(DetectorSettings(architecture="paper"))
+    example.view[0] = np.unpackbits(example.masks[0], axis=-1)
+    for seed in range(12):
+        view, sample = _augmented(np.random.default_rng(seed), example, False)
+        np.testing.assert_array_equal(view[0], sample.gt_instances.masks.masks[0])
+        x, y = sample.gt_instances.bboxes.reshape(2, 2).mean(axis=0).int()
+        assert view[2, y, x] > 0.9 * view[2].max()
+
+
+def test_examples_survive_their_file(tmp_path):
+    made = examples(DetectorSettings())
+    save_examples(made, tmp_path / "a.npz")
+    for one, other in zip(made, load_examples([tmp_path / "a.npz"]), strict=True):
+        np.testing.assert_array_equal(one.view, other.view)
+        assert one.boxes.tolist() == other.boxes.tolist() and one.masks.tolist() == other.masks.tolist()
+
+
+def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, pretrained, monkeypatch):
+    settings, calls = DetectorSettings(batch_size=4), []
+    pools, run = balanced(examples(settings)), Run(8, 1e-3, 0, "test", tmp_path / "state.pt", "key")
+    unbroken, broken, resumed = (new_detector(settings, (), pretrained / "model.safetensors", 0) for _ in range(3))
+    curve = train_detector(unbroken, pools, run)
+    monkeypatch.setattr("arcsift.training.CHECKPOINT_EVERY_S", -1)
+
+    def interrupt(*_):
+        calls.append(1)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+
+    for detector in (broken, resumed):
+        detector.network.backbone.register_forward_hook(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train_detector(broken, pools, run)
+    assert train_detector(resumed, pools, run) == curve
+    assert len(calls) == 5 + 4
+    assert curve[-1]["loss"] < curve[0]["loss"]
+    torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict(), atol=0, rtol=0)
+
+
+def test_the_full_size_detector_trains_and_predicts(tmp_path, pretrained):
+    settings = DetectorSettings(architecture="paper", stretch="paper", boxes="paper", batch_size=1)
+    frame = read_frame(FRAME.source, Box(42, 22, 138, 118))
+    detector = new_detector(settings, ("g", "r", "i"), pretrained / "model.safetensors", 0)
+    detector.network.roi_head.test_cfg.max_per_img = 3
+    made = examples_of(np.random.default_rng(0), frame, [LENS], settings, most_plain=0)
+    curve = train_detector(detector, balanced(made), Run(3, 1e-4, 0, "test"))
+    assert curve[-1]["loss"] < curve[0]["loss"]
+    assert len(detect(detector, frame, frame.box, 0.0)) == 3
+    with pytest.raises(InputError, match="needs 3 bands"):
+        detect(detector, read_frame(array_pixels(lens_image()[:1], SCALE)), FRAME.box, 0.5)
+
+
+def test_a_model_folder_gives_the_same_scores_and_a_newer_format_is_refused(tmp_path):
+    detector = load_detector(models.PACKAGED / "detector")
+    save_detector(detector, tmp_path)
+    scores = [[each.score for each in detect(model, FRAME, FRAME.box, 0.1)] for model in (detector, load_detector(tmp_path))]
+    assert scores[0] == scores[1] != []
+    description = yaml.safe_load((tmp_path / "model.yaml").read_text())
+    (tmp_path / "model.yaml").write_text(yaml.safe_dump(description | {"format_version": 99}))
+    with pytest.raises(InputError, match="newer arcsift"):
+        load_detector(tmp_path)

@@ -1,0 +1,84 @@
+"""The Snakemake workflow, run from a folder outside the checkout."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from astropy.table import Table
+from toys import lens_image, offset, run, save, tan_wcs
+
+from arcsift.settings import MockSettings
+from arcsift.tasks.simulate import simulate
+
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def workflow(folder, *arguments, status=0):
+    command = ["arcsift", "workflow", "--cores", "2", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == status, done.stdout[-4000:]
+    return done.stdout
+
+
+def test_the_whole_dag_runs_once_and_its_model_searches(tmp_path, pretrained):
+    tiny = ["--configfile", "config/tiny.yaml", "--config", f"detector={{pretrained: {pretrained}}}"]
+    assert f"The report is {tmp_path}/results/report.html" in workflow(tmp_path, *tiny)
+    page = (tmp_path / "results/report.html").read_text()
+    assert all(words in page for words in ("Test AP on restored images", "PSNR gain", "arcs found", "Set A at t = 0.25"))
+    assert "Nothing to be done" in workflow(tmp_path, *tiny)
+    planned = workflow(tmp_path, "--dry-run", *tiny, "arcs={splits: 2}")
+    assert "rule study_arcs" in planned and "rule train_detector" not in planned and "rule paper_arcs" not in planned
+    path = save(tmp_path / "a.fits", lens_image(), tan_wcs())
+    assert len(run(path, tmp_path / "out", model=tmp_path / "results/model", min_score=0)["candidates"]) > 0
+
+
+def test_a_misspelt_key_stops_the_run_at_once(tmp_path):
+    assert "did you mean 'steps'" in workflow(tmp_path, "--config", "detector={step: 1}", status=1)
+    assert "--config images=DIR" in workflow(tmp_path, "search", status=1)
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_sharded_search_matches_the_command_and_searches_only_new_images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for band, plane in zip("gri", lens_image()):
+        save(tmp_path / f"my survey/a_{band}.fits", plane, tan_wcs())
+    (tmp_path / "my survey/broken.fits").write_text("not an image")
+    arguments = ["search", "--config", "images=my survey"]
+    assert workflow(tmp_path, *arguments).count("rule search_shard") == 1
+    assert "Nothing to be done" in workflow(tmp_path, *arguments)
+    (first,) = (tmp_path / "results/search/work/found").iterdir()
+    written = first.stat().st_mtime_ns
+    save(tmp_path / "my survey/0.fits", lens_image(seed=1), tan_wcs(centre=(10, 10)))
+    (tmp_path / "results/search/arcs.ecsv").write_text("my notes")
+    assert workflow(tmp_path, *arguments).count("rule search_shard") == 1
+    assert first.stat().st_mtime_ns == written
+    assert (tmp_path / "results/search/arcs.kept1.ecsv").read_text() == "my notes"
+    direct = run("my survey", "direct")
+    assert [offset(row) < 1 for row in direct["candidates"]] == [True, True]
+    for name in direct:
+        assert (tmp_path / f"results/search/{name}.ecsv").read_text() == (tmp_path / f"direct/{name}.ecsv").read_text()
+
+
+def test_adapt_and_completeness_run_on_a_users_images(tmp_path):
+    mock = MockSettings(recipe="realistic", instrument="desi_legacy", size_px=240, lenses_per_arcmin2=1)
+    truth = simulate(mock, range(4), tmp_path / "survey", seed=2)
+    truth["ra", "dec"].write(tmp_path / "lenses.csv")
+    tuning = "tuning={injections: 60, steps: 3, trials: 60}"
+    workflow(tmp_path, "adapt", "completeness", "--config", "images=survey", "lenses=lenses.csv", tuning)
+    summary = Table.read(tmp_path / "results/adapt/summary.ecsv")
+    before, after, verdict = summary[:3]
+    assert (verdict["detail"] == "the new model is used") == (after["value"] > before["value"])
+    path = save(tmp_path / "a.fits", lens_image(), tan_wcs())
+    assert offset(run(path, tmp_path / "out", model=tmp_path / "results/adapt/model")["candidates"][0]) < 1
+    trials = Table.read(tmp_path / "results/completeness/injections.ecsv")
+    bright = trials["snr"] > 40
+    assert np.mean(trials["detector"][bright] >= 0.5) > np.mean(trials["detector"][~bright] >= 0.5)
+    assert trials["is_ab"].all() and 18 < np.median(trials["arc_mag"]) < 23
+
+
+@pytest.mark.parametrize("profile", ["slurm", "cluster", "gpu"])
+def test_profiles_are_accepted(tmp_path, profile):
+    assert "train_detector" in workflow(tmp_path, "--profile", f"profiles/{profile}", "--dry-run", "--quiet", "rules")
