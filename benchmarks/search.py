@@ -37,7 +37,9 @@ def detector(folder: Path) -> None:
     from mmengine import Config
 
     torch.set_num_threads(1)
-    config = Config.fromfile(Path(mmdet.__file__).parent / ".mim/configs/swin/mask-rcnn_swin-t-p4-w7_fpn_1x_coco.py").model
+    config = Config.fromfile(
+        Path(mmdet.__file__).parent / ".mim/configs/swin/mask-rcnn_swin-t-p4-w7_fpn_1x_coco.py"
+    ).model
     config.backbone.init_cfg = None
     for extractor in (config.roi_head.bbox_roi_extractor, config.roi_head.mask_roi_extractor):
         extractor.roi_layer.use_torchvision = True
@@ -67,10 +69,17 @@ def arcs(folder: Path) -> None:
         "DETECT_MINAREA": 10,
     }
     words = [word for key, value in options.items() for word in (f"-{key}", value)]
-    peer = per_extra_tile("SExtractor, 1 band", lambda count: sum(cost_of("source-extractor", f"{path}[1]", *words).cpu_s for path in one[:count]), 2, 32)
+    peer = per_extra_tile(
+        "SExtractor, 1 band",
+        lambda count: sum(cost_of("source-extractor", f"{path}[1]", *words).cpu_s for path in one[:count]),
+        2,
+        32,
+    )
     for name, method, files in (("Paper method, 1 band", "paper", one), ("Default method, 3 bands", "default", three)):
         options_of = "--finder", "mediatrix", "--method", method
-        per_extra_tile(name, lambda count, files=files, given=options_of: search(files[:count], *given).cpu_s, 2, 62, peer)
+        per_extra_tile(
+            name, lambda count, files=files, given=options_of: search(files[:count], *given).cpu_s, 2, 62, peer
+        )
 
 
 def stamps(folder: Path, count: int = 10_000) -> None:

@@ -17,7 +17,9 @@ PSF = galsim.OpticalPSF(lam=700, diam=2.0, defocus=0.05, astig1=0.03, coma1=0.03
 
 def galsim_tile(rng: np.random.Generator) -> None:
     """85 bulge + disk galaxies, each convolved with one optical PSF and drawn per band, then CCD noise."""
-    galaxies = catalogue.galaxies_of_magnitude(rng, catalogue.draw_magnitudes(rng, 85, catalogue.limiting_magnitude(55.6)))
+    galaxies = catalogue.galaxies_of_magnitude(
+        rng, catalogue.draw_magnitudes(rng, 85, catalogue.limiting_magnitude(55.6))
+    )
     fluxes = np.array(bulge_and_disk_flux(galaxies, CSST.wavelengths)) * CSST.electrons_per_nanomaggy
     places = rng.integers(1, 1000, (85, 2))
     for band, sky in enumerate(CSST.background_e):

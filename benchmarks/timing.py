@@ -17,7 +17,9 @@ class Cost(NamedTuple):
 
 def cost_of(*command: object) -> Cost:
     start = time.monotonic()
-    process = subprocess.Popen(list(map(str, command)), env=ONE_THREAD, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        list(map(str, command)), env=ONE_THREAD, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")

@@ -19,7 +19,11 @@ NETWORK = train_network(RNG, INPUTS, IS_ARC, 8, epochs=300, decay=1e-5)
 
 @pytest.fixture
 def libfann():
-    return importlib.import_module("fann2.libfann") if os.environ.get("ARCSIFT_ALL_TESTS") else pytest.importorskip("fann2.libfann")
+    return (
+        importlib.import_module("fann2.libfann")
+        if os.environ.get("ARCSIFT_ALL_TESTS")
+        else pytest.importorskip("fann2.libfann")
+    )
 
 
 def test_it_learns_what_no_linear_network_can():
@@ -61,7 +65,9 @@ def test_a_network_that_fann_made_runs_alike(libfann, tmp_path):
     engine.randomize_weights(-1, 1)
     engine.save(str(tmp_path / "a.net"))
     inputs = INPUTS / 40
-    np.testing.assert_allclose(read_net(tmp_path / "a.net")(inputs), [engine.run(row)[0] for row in inputs.tolist()], atol=1e-5)
+    np.testing.assert_allclose(
+        read_net(tmp_path / "a.net")(inputs), [engine.run(row)[0] for row in inputs.tolist()], atol=1e-5
+    )
 
 
 def test_the_fann_engine_learns(libfann):

@@ -13,7 +13,9 @@ from arcsift.cli import main
 
 
 def fits_bytes(tmp_path):
-    return save_extensions(tmp_path / "whole.fits", *(fits.ImageHDU(noise(90, 90), name=band) for band in "gr")).read_bytes()
+    return save_extensions(
+        tmp_path / "whole.fits", *(fits.ImageHDU(noise(90, 90), name=band) for band in "gr")
+    ).read_bytes()
 
 
 def oversized(_):
@@ -45,7 +47,10 @@ def picture_bytes(suffix):
 def test_a_bad_file_fails_alone_with_its_cause(tmp_path, capsys, name, content, cause):
     good = save(tmp_path / "in/good.fits", lens_image(), tan_wcs())
     (tmp_path / "in" / name).write_bytes(content(tmp_path))
-    assert main(["search", str(tmp_path / "in"), "--out", str(tmp_path / "out"), "--finder", "mediatrix", "--cores", "1"]) == 1
+    assert (
+        main(["search", str(tmp_path / "in"), "--out", str(tmp_path / "out"), "--finder", "mediatrix", "--cores", "1"])
+        == 1
+    )
     bad, searched = Table.read(tmp_path / "out/images.ecsv")
     assert (bad["status"], searched["status"]) == ("failed", "ok")
     assert cause in bad["message"]
@@ -117,7 +122,9 @@ def test_a_search_keeps_inputs_grades_and_the_users_edits(tmp_path):
     (tmp_path / "arcs.ecsv").write_text(edited)
     run(tmp_path, tmp_path, finder="mediatrix", min_score=0.4)
     assert path.read_bytes() == before
-    assert [(tmp_path / name).read_text() for name in ("notes.txt", "report.kept1.html", "grades.csv")] == list(own.values())
+    assert [(tmp_path / name).read_text() for name in ("notes.txt", "report.kept1.html", "grades.csv")] == list(
+        own.values()
+    )
     assert (tmp_path / "arcs.kept1.ecsv").read_text() == edited
     assert len(list(tmp_path.glob("*.kept*"))) == 2
 
@@ -134,13 +141,16 @@ def test_a_full_disk_leaves_the_earlier_results_whole(tmp_path, monkeypatch):
             raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(type(path), "write_bytes", until_full)
-    assert main(["search", str(path), "--out", str(out), "--finder", "mediatrix", "--min-score", "0.1", "--cores", "1"]) == 1
+    assert (
+        main(["search", str(path), "--out", str(out), "--finder", "mediatrix", "--min-score", "0.1", "--cores", "1"])
+        == 1
+    )
     assert {each.name: each.read_bytes() for each in out.iterdir()} == before
 
 
 def test_odd_file_names_stay_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    name = "#1 é \"x\"; }[exec rm] <b>.fits"
+    name = '#1 é "x"; }[exec rm] <b>.fits'
     save(tmp_path / name, lens_image(), PIXSCALE=0.074)
     run(name, "out", finder="mediatrix")
     assert list(Table.read("out/images.ecsv")["image"]) == [name]

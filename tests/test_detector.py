@@ -36,7 +36,11 @@ def examples(settings):
 def test_the_backbone_computes_what_timms_swin_does(pretrained):
     reference = timm.create_model("swin_tiny_patch4_window7_224").eval()
     reference.load_state_dict(load_file(pretrained / "model.safetensors"))
-    backbone = new_detector(DetectorSettings(architecture="paper"), ("g", "r", "i"), pretrained / "model.safetensors", 0).network.backbone.eval()
+    backbone = (
+        new_detector(DetectorSettings(architecture="paper"), ("g", "r", "i"), pretrained / "model.safetensors", 0)
+        .network.eval()
+        .backbone
+    )
     image = torch.randn(1, 3, 224, 224)
     with torch.no_grad():
         expected = reference.forward_intermediates(image, intermediates_only=True)[2].permute(0, 2, 3, 1)
@@ -123,7 +127,9 @@ def test_the_full_size_detector_trains_and_predicts(tmp_path, pretrained):
 def test_a_model_folder_gives_the_same_scores_and_a_newer_format_is_refused(tmp_path):
     detector = load_detector(models.PACKAGED / "detector")
     save_detector(detector, tmp_path)
-    scores = [[each.score for each in detect(model, FRAME, FRAME.box, 0.1)] for model in (detector, load_detector(tmp_path))]
+    scores = [
+        [each.score for each in detect(model, FRAME, FRAME.box, 0.1)] for model in (detector, load_detector(tmp_path))
+    ]
     assert scores[0] == scores[1] != []
     description = yaml.safe_load((tmp_path / "model.yaml").read_text())
     (tmp_path / "model.yaml").write_text(yaml.safe_dump(description | {"format_version": 99}))

@@ -59,7 +59,7 @@ def test_grades_survive_a_reload_and_a_new_search_and_export_as_a_table(page, br
     download.value.save_as(path := tmp_path / "out/grades.csv")
     grades = read_grades(path)
     assert (grades.grades, grades.kinds) == (["B", "N", "A"], ["candidate", "candidate", "arc"])
-    assert grades.positions.images[0] == HOSTILE and ',"\'=cmd' in path.read_text()
+    assert grades.positions.images[0] == HOSTILE and ",\"'=cmd" in path.read_text()
     assert grades.positions.ra[0] == pytest.approx(tables["candidates"]["ra"][0])
     elsewhere = browser.new_context().new_page()
     elsewhere.goto(searched(tmp_path)[1])
@@ -89,7 +89,16 @@ def test_cards_show_cutouts_and_outlines_and_can_be_filtered_and_sorted(page, tm
 def test_5000_candidates_are_drawn_a_page_at_a_time(page, tmp_path):
     card = {"colour": "", "subtracted": "", "outline": "M0 0", "flip": True, "width": 5}
     rows = [
-        {"name": f"J{n}", "image": "a", "x": 99 * n, "y": 0, "score": 1 - n / 1e4, "radius": 9, "pixel_scale": 0.1, "card": card}
+        {
+            "name": f"J{n}",
+            "image": "a",
+            "x": 99 * n,
+            "y": 0,
+            "score": 1 - n / 1e4,
+            "radius": 9,
+            "pixel_scale": 0.1,
+            "card": card,
+        }
         for n in range(5000)
     ]
     (tmp_path / "report.html").write_text(gallery([], rows, [], []))

@@ -65,7 +65,14 @@ def test_the_closed_forms_agree_with_the_papers_definitions():
 
 @pytest.mark.parametrize(
     "stamp",
-    [np.ones((1, 1)), np.ones((1, 40)), np.eye(30), np.ones((9, 9)), drawn(40, 1e5, 5, 0), drawn(60, 90, 6, 0) * (abs(ROWS - 130) > 8)],
+    [
+        np.ones((1, 1)),
+        np.ones((1, 40)),
+        np.eye(30),
+        np.ones((9, 9)),
+        drawn(40, 1e5, 5, 0),
+        drawn(60, 90, 6, 0) * (abs(ROWS - 130) > 8),
+    ],
     ids=["pixel", "line", "diagonal", "square", "ring", "broken"],
 )
 def test_degenerate_shapes_give_finite_features(stamp):
@@ -114,7 +121,9 @@ def test_an_arc_is_found_in_a_galaxys_light_where_the_papers_method_blends_it():
 def test_spikes_and_a_bleed_are_traced_but_not_listed():
     x, y = COLUMNS - 130.0, ROWS - 130.0
     star = 4e5 / (1 + (x * x + y * y) / 4) ** 1.7
-    spikes = sum(6000 * np.exp(-(across**2) / 3) / (1 + along**2 / 50) for across, along in ((x + y, x - y), (x - y, x + y)))
+    spikes = sum(
+        6000 * np.exp(-(across**2) / 3) / (1 + along**2 / 50) for across, along in ((x + y, x - y), (x - y, x + y))
+    )
     frame = frame_of(np.minimum(star + spikes + 3e4 * (abs(x) < 1.5) * (abs(y) < 40), 3e4))
     assert len(ridge_objects(frame).arcs) >= 4
     assert not find_arcs(load_finder(models.PACKAGED / "arcs"), frame, frame.box, "default", 0.5)

@@ -16,7 +16,15 @@ def coco(table):
     dataset = COCO()
     boxes = [[row["x"] - row["half_size"], row["y"] - row["half_size"], *[2 * row["half_size"]] * 2] for row in table]
     notes = [
-        {"id": n, "image_id": int(row["image"]), "category_id": 1, "bbox": box, "area": box[2] ** 2, "iscrowd": 0, "score": row["score"]}
+        {
+            "id": n,
+            "image_id": int(row["image"]),
+            "category_id": 1,
+            "bbox": box,
+            "area": box[2] ** 2,
+            "iscrowd": 0,
+            "score": row["score"],
+        }
         for n, (row, box) in enumerate(zip(table, boxes), 1)
     ]
     dataset.dataset = {"images": [{"id": n} for n in range(6)], "categories": [{"id": 1}], "annotations": notes}
@@ -36,12 +44,16 @@ def test_average_precision_matches_pycocotools(seed, iou):
     reference.params.iouThrs = np.array([iou])
     reference.evaluate()
     reference.accumulate()
-    assert match(found, truth, min_iou=iou).average_precision() == pytest.approx(reference.eval["precision"][0, :, 0, 0, -1].mean())
+    assert match(found, truth, min_iou=iou).average_precision() == pytest.approx(
+        reference.eval["precision"][0, :, 0, 0, -1].mean()
+    )
 
 
 def test_a_faint_lens_counts_neither_way_and_a_second_candidate_is_false():
     truth = Table({"image": ["a"] * 3, "x": [10, 100, 200], "y": [0] * 3, "half_size": [5] * 3, "snr": [30, 5, 30]})
-    found = Table({"image": ["a"] * 3, "x": [10, 11, 100], "y": [0] * 3, "half_size": [5] * 3, "score": [0.9, 0.8, 0.7]})
+    found = Table(
+        {"image": ["a"] * 3, "x": [10, 11, 100], "y": [0] * 3, "half_size": [5] * 3, "score": [0.9, 0.8, 0.7]}
+    )
     matches = match(found, truth, min_snr=16)
     assert matches.counts(0.5) == (1, 1, 1)
     assert matches.threshold_for(0.98) == 0.9

@@ -40,7 +40,9 @@ def test_satellites_share_their_centrals_halo_and_redshift():
 
 def test_bulges_are_redder_than_disks_and_redden_with_redshift():
     def colour(is_bulge, low, high):
-        chosen = FIELD[((FIELD["bulge_share"] > 0.7) == is_bulge) & (FIELD["redshift"] > low) & (FIELD["redshift"] < high)]
+        chosen = FIELD[
+            ((FIELD["bulge_share"] > 0.7) == is_bulge) & (FIELD["redshift"] > low) & (FIELD["redshift"] < high)
+        ]
         return np.median(chosen["magnitudes"][:, R_BAND] - chosen["magnitudes"][:, I_BAND])
 
     assert colour(True, 0.6, 0.8) > colour(False, 0.6, 0.8) + 0.3
@@ -59,7 +61,9 @@ def test_faint_galaxies_resemble_the_cosmodc2_extract(sky):
 
 def test_bright_galaxies_resemble_the_cosmodc2_extract(sky):
     real = np.load(sky / "cosmodc2/cosmodc2_selected_10132_10142_18mag.npz")["arr_0"]
-    ours = catalogue.galaxies(np.random.default_rng(0), real["redshift"], np.full(len(real), -23.0), np.ones(len(real), bool))
+    ours = catalogue.galaxies(
+        np.random.default_rng(0), real["redshift"], np.full(len(real), -23.0), np.ones(len(real), bool)
+    )
     assert np.median(ours["magnitudes"][:, I_BAND]) == pytest.approx(np.median(real["mag_i_lsst"]), abs=0.4)
     assert np.median(np.log10(ours["halo_mass"])) == pytest.approx(np.median(np.log10(real["halo_mass"])), abs=0.25)
     assert np.median(ours["bulge_radius"]) == pytest.approx(np.median(real["size_bulge_true"]), rel=0.3)
@@ -71,7 +75,10 @@ def test_the_papers_recipe_applies_the_papers_cuts():
     for lens in scene.lenses:
         assert lens.deflector.z_source > lens.deflector.z_lens + 0.5
         assert lens.point_magnification > 20
-    assert all(lens.deflector.for_source_at(10).einstein_radius > 0.17 for lens in scene.lenses)
+        # A ray at 0.19″ crosses the axis only if the Einstein radius is larger.
+        far, ring = lens.deflector.for_source_at(10), 0.19 * np.exp(2j * np.pi * np.arange(36) / 36)
+        u, v = far.shoot(far.x + ring.real, far.y + ring.imag)
+        assert ((u - far.x + 1j * (v - far.y)) * ring.conj()).real.mean() < 0
     assert any(name == "NFW_ELLIPSE_POTENTIAL" for lens in scene.lenses for name, _ in lens.deflector.components)
 
 
@@ -118,11 +125,15 @@ def test_simulate_writes_seven_bands_with_truth_masks_and_a_clear_copy(tmp_path)
         assert [hdu.header["FILTER"] for hdu in noisy[1:8]] == ["NUV", "u", "g", "r", "i", "z", "y"]
         assert len(truth) > 0
         for lens in truth:
-            np.testing.assert_allclose(WCS(noisy["i"].header).wcs_world2pix(lens["ra"], lens["dec"], 0), (lens["x"], lens["y"]), atol=1e-3)
+            np.testing.assert_allclose(
+                WCS(noisy["i"].header).wcs_world2pix(lens["ra"], lens["dec"], 0), (lens["x"], lens["y"]), atol=1e-3
+            )
             rows, columns = np.nonzero(noisy["ARCS"].data == lens["mask_label"])
             assert np.abs([columns - lens["x"], rows - lens["y"]]).max() == pytest.approx(lens["half_size"], abs=0.51)
         bright = clear["i"].data > 10
-        assert (noisy["i"].data[bright] - np.median(noisy["i"].data)).sum() == pytest.approx(clear["i"].data[bright].sum(), rel=0.1)
+        assert (noisy["i"].data[bright] - np.median(noisy["i"].data)).sum() == pytest.approx(
+            clear["i"].data[bright].sum(), rel=0.1
+        )
 
 
 def test_a_copied_instrument_is_used_and_a_fault_in_it_is_named(tmp_path):
@@ -191,7 +202,9 @@ def test_a_real_stamp_becomes_the_source(tmp_path):
     y, x = np.mgrid[-15:16, -15:16]
     pair = np.exp(-((x - 7) ** 2 + y**2) / 8) + np.exp(-((x + 7) ** 2 + y**2) / 8)
     fits.writeto(tmp_path / "stamps.fits", pair + np.random.default_rng(0).normal(0, 0.02, pair.shape))
-    source = lens_population.draw_source(np.random.default_rng(0), 2, 22.5, np.array([7550.0]), tmp_path / "stamps.fits")
+    source = lens_population.draw_source(
+        np.random.default_rng(0), 2, 22.5, np.array([7550.0]), tmp_path / "stamps.fits"
+    )
     variances = np.linalg.eigvalsh(np.cov(source[:, :2].T, aweights=source[:, 5]))
     assert source[:, 5].sum() == pytest.approx(1)
     assert variances[1] > 8 * variances[0]

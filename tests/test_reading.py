@@ -26,7 +26,9 @@ DATA = noise(3, 40, 50)
 
 def test_an_image_is_found_behind_a_table(tmp_path):
     table = fits.BinTableHDU.from_columns([fits.Column("a", "E", array=[1])])
-    np.testing.assert_array_equal(read(save_extensions(tmp_path / "a.fits", table, fits.ImageHDU(DATA[0])))[0], DATA[:1])
+    np.testing.assert_array_equal(
+        read(save_extensions(tmp_path / "a.fits", table, fits.ImageHDU(DATA[0])))[0], DATA[:1]
+    )
 
 
 def test_chips_take_their_own_err_and_dq(tmp_path):
@@ -40,7 +42,10 @@ def test_chips_take_their_own_err_and_dq(tmp_path):
     images, refusals = index(save_extensions(tmp_path / "a_flt.fits", *hdus))
     assert [image.name[-8:] for image in images] == [".fits[1]", ".fits[4]"] and not refusals
     with OpenFiles() as files:
-        masked = [np.argwhere(np.isnan(Reader(each, files, SearchSettings()).pixels.read(Box(0, 0, 50, 40))[0])).tolist() for each in images]
+        masked = [
+            np.argwhere(np.isnan(Reader(each, files, SearchSettings()).pixels.read(Box(0, 0, 50, 40))[0])).tolist()
+            for each in images
+        ]
     assert masked == [[[5, 6]], [[3, 4], [5, 6]]]
 
 
@@ -72,7 +77,13 @@ def test_only_unusable_bits_of_a_rubin_mask_plane_count(tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "cards", "images", "bands"),
-    [((10,), {}, 1, 10), ((11,), {}, 11, 1), ((4,), {"CTYPE3": "GROUP_NUMBER"}, 4, 1), ((12, 3), {}, 12, 3), ((1, 1), {}, 1, 1)],
+    [
+        ((10,), {}, 1, 10),
+        ((11,), {}, 11, 1),
+        ((4,), {"CTYPE3": "GROUP_NUMBER"}, 4, 1),
+        ((12, 3), {}, 12, 3),
+        ((1, 1), {}, 1, 1),
+    ],
 )
 def test_cubes_are_bands_chips_or_stamps(tmp_path, shape, cards, images, bands):
     found, _ = index(save(tmp_path / "a.fits", noise(*shape, 20, 20), tan_wcs(), **cards))
@@ -109,7 +120,9 @@ def test_data_type_byte_order_and_compression_give_the_same_values(tmp_path, dty
 def test_band_files_are_grouped_by_footprint_whatever_their_names(tmp_path):
     paths = [
         save(tmp_path / f"{name}.fits", plane, tan_wcs(centre=(150, dec)), FILTER=band)
-        for name, plane, dec, band in zip(("one", "two", "six", "ten"), (*DATA, DATA[0]), (2, 2, 3, 2), ("F160W", "F475W", "F606W", "F814W"))
+        for name, plane, dec, band in zip(
+            ("one", "two", "six", "ten"), (*DATA, DATA[0]), (2, 2, 3, 2), ("F160W", "F475W", "F606W", "F814W")
+        )
     ]
     for order in (paths, paths[::-1]):
         assert [(image.reference.path.stem, image.band_names) for image in index(*order)[0]] == [
@@ -168,7 +181,9 @@ def test_pictures_keep_every_bit_with_blue_first_and_the_top_row_first(tmp_path,
 
 def test_jpeg_colours_and_transparency(tmp_path):
     PIL.Image.new("RGB", (20, 20), (200, 100, 20)).save(tmp_path / "a.jpg")
-    np.testing.assert_allclose(read(tmp_path / "a.jpg")[0][:, 5, 5], unstretch(np.array([20, 100, 200]) / 255), rtol=0.08)
+    np.testing.assert_allclose(
+        read(tmp_path / "a.jpg")[0][:, 5, 5], unstretch(np.array([20, 100, 200]) / 255), rtol=0.08
+    )
     picture = PIL.Image.new("RGBA", (20, 20), (9, 9, 9, 255))
     picture.putpixel((3, 1), (0, 0, 0, 0))
     picture.save(tmp_path / "b.png")

@@ -1,5 +1,7 @@
 """Real images, where they are at hand."""
 
+import re
+
 import pytest
 from astropy.coordinates import SkyCoord
 from toys import run
@@ -21,7 +23,9 @@ def test_the_cosmic_horseshoe_is_ranked_first_with_its_arc(sky, tmp_path):
 
 def test_kids_lenses_come_back_at_the_positions_in_their_names(sky, tmp_path):
     candidates = run(sorted((sky / "kids_lenses").iterdir())[:16], tmp_path, finder="detector")["candidates"]
-    named = SkyCoord([row["image"].split("_")[-1].removesuffix(".fits") for row in candidates])
+    named = SkyCoord(
+        [re.sub(r".*J(..)(..)(.*)([+-]..)(..)(.*).fits", r"\1h\2m\3s \4d\5m\6s", name) for name in candidates["image"]]
+    )
     assert (named.separation(SkyCoord(candidates["ra"], candidates["dec"])).arcsec < 1).sum() >= 6
 
 

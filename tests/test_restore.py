@@ -17,7 +17,9 @@ from arcsift.restore.psf_net import load_restorer
 from arcsift.settings import Settings
 from arcsift.tasks.restoration import restore_images, scene_triplet, train
 
-SETTINGS = Settings(mock={"bands": "g r i", "size_px": 256}, restore={"scenes": 6, "steps": 60, "channels": 8, "batch_size": 6})
+SETTINGS = Settings(
+    mock={"bands": "g r i", "size_px": 256}, restore={"scenes": 6, "steps": 60, "channels": 8, "batch_size": 6}
+)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,9 @@ def test_restored_files_keep_their_wcs_and_flux_scale(model, tmp_path):
     original, galaxy = fits.getdata(path)[2], np.s_[60:80, 80:100]
     assert cards["BUNIT"] == "nanomaggy"
     assert WCS(cards).pixel_to_world(9, 5).separation(tan_wcs().pixel_to_world(9, 5)).arcsec < 1e-4
-    assert (data[galaxy] - np.median(data)).sum() == pytest.approx((original[galaxy] - np.median(original)).sum(), rel=0.1)
+    assert (data[galaxy] - np.median(data)).sum() == pytest.approx(
+        (original[galaxy] - np.median(original)).sum(), rel=0.1
+    )
 
 
 def test_moffat_training_varies_the_blur():

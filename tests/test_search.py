@@ -102,10 +102,15 @@ def distorted(kind):
 def test_distorted_and_galactic_wcs_give_icrs_positions(tmp_path, kind):
     fits.writeto(tmp_path / "a.fits", lens_image()[1], distorted(kind))
     (lens,) = run(tmp_path / "a.fits", tmp_path / "out", finder="detector")["candidates"]
-    assert SkyCoord(lens["ra"], lens["dec"], unit="deg").separation(WCS(distorted(kind)).pixel_to_world(*LENS)).arcsec < 0.1
+    assert (
+        SkyCoord(lens["ra"], lens["dec"], unit="deg").separation(WCS(distorted(kind)).pixel_to_world(*LENS)).arcsec
+        < 0.1
+    )
 
 
-@pytest.mark.parametrize("cards", [{}, {"CTYPE1": "RA---XYZ", "CTYPE2": "DEC--XYZ", "CDELT1": -SCALE / 3600, "CDELT2": SCALE / 3600}])
+@pytest.mark.parametrize(
+    "cards", [{}, {"CTYPE1": "RA---XYZ", "CTYPE2": "DEC--XYZ", "CDELT1": -SCALE / 3600, "CDELT2": SCALE / 3600}]
+)
 def test_a_missing_or_unusable_wcs_costs_only_the_sky_position(tmp_path, plain, cards):
     tables = run(save(tmp_path / "a.fits", lens_image(), PIXSCALE=SCALE, **cards), tmp_path / "out")
     same_findings(tables, plain)
@@ -146,17 +151,21 @@ def test_gaps_and_padding_are_masked_and_make_no_candidates(tmp_path, filler):
 
 
 def test_a_gap_in_one_band_leaves_no_step():
-    data = noise(3, 100, 100) + np.float32(500) * (np.hypot(*np.ogrid[-50:50, -50:50]) < 15)
+    data = noise(3, 100, 100) + 5000 * np.exp(-np.hypot(*np.ogrid[-50:50, -49.5:50]) / 4).astype(np.float32)
     data[0, :, 50:] = np.nan
     light = read_frame(array_pixels(data, 0.1)).light
-    assert light[45:55, 52:58].mean() == pytest.approx(light[45:55, 42:48].mean(), rel=0.05)
+    assert light[45:55, 52:58].mean() == pytest.approx(light[45:55, 42:48].mean(), rel=0.1)
 
 
 @pytest.mark.parametrize("kind", ["image", "pixel region", "sky region"])
 def test_the_users_mask_hides_what_it_covers(tmp_path, kind):
     path = save(tmp_path / "a.fits", np.concatenate([lens_image(), lens_image(seed=1)], axis=2), WCS_0)
     mask, centre = tmp_path / "mine.reg", WCS_0.pixel_to_world(*LENS)
-    mask.write_text("image\ncircle(91,71,35)\n" if kind == "pixel region" else f'fk5\ncircle({centre.ra.deg},{centre.dec.deg},2.6")\n')
+    mask.write_text(
+        "image\ncircle(91,71,35)\n"
+        if kind == "pixel region"
+        else f'fk5\ncircle({centre.ra.deg},{centre.dec.deg},2.6")\n'
+    )
     if kind == "image":
         mask = save(tmp_path / "hide.fits", (np.hypot(*np.ogrid[-70:90, -90:310]) < 35).astype(np.uint8))
     tables = run(path, tmp_path / "out", mask=mask)

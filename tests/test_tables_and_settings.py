@@ -81,8 +81,12 @@ def test_a_misspelt_key_or_impossible_value_is_named(config, message):
 
 
 def test_a_config_may_have_any_case_spaces_and_line_ends(tmp_path):
-    (tmp_path / "c.yaml").write_bytes("\ufeffMock :\r\n  Recipe: ' Realistic '\r\n  BANDS: g; r\r\nsearch:\r\n".encode())
-    assert read_yaml(Settings, tmp_path / "c.yaml") == check(Settings, {"mock": {"recipe": "realistic", "bands": ["g", "r"]}}, "")
+    (tmp_path / "c.yaml").write_bytes(
+        "\ufeffMock :\r\n  Recipe: ' Realistic '\r\n  BANDS: g; r\r\nsearch:\r\n".encode()
+    )
+    assert read_yaml(Settings, tmp_path / "c.yaml") == check(
+        Settings, {"mock": {"recipe": "realistic", "bands": ["g", "r"]}}, ""
+    )
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda path: path.name)

@@ -18,7 +18,9 @@ ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{
 
 def workflow(folder, *arguments, status=0):
     command = ["arcsift", "workflow", "--cores", "2", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     assert done.returncode == status, done.stdout[-4000:]
     return done.stdout
 
@@ -27,7 +29,9 @@ def test_the_whole_dag_runs_once_and_its_model_searches(tmp_path, pretrained):
     tiny = ["--configfile", "config/tiny.yaml", "--config", f"detector={{pretrained: {pretrained}}}"]
     assert f"The report is {tmp_path}/results/report.html" in workflow(tmp_path, *tiny)
     page = (tmp_path / "results/report.html").read_text()
-    assert all(words in page for words in ("Test AP on restored images", "PSNR gain", "arcs found", "Set A at t = 0.25"))
+    assert all(
+        words in page for words in ("Test AP on restored images", "PSNR gain", "arcs found", "Set A at t = 0.25")
+    )
     assert "Nothing to be done" in workflow(tmp_path, *tiny)
     planned = workflow(tmp_path, "--dry-run", *tiny, "arcs={splits: 2}")
     assert "rule study_arcs" in planned and "rule train_detector" not in planned and "rule paper_arcs" not in planned

@@ -1,9 +1,13 @@
-"""Writing files so that they appear whole or not at all."""
+"""Files as a whole: writing them atomically, noticing changes, and unpacking them."""
 
+import bz2
+import gzip
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -16,6 +20,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def decompressor(file: io.BufferedReader) -> Callable[[io.BufferedReader], Any] | None:
+    """What opens this file's stream, if it is gzip or bzip2."""
+    openers: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
+    return openers.get(file.peek(2)[:2])
 
 
 def file_stamp(path: Path) -> tuple[int, int]:

@@ -53,7 +53,7 @@ class Positions:
         on_sky = np.isfinite(self.ra)
         if wcs is not None and on_sky.any():
             sky = SkyCoord(self.ra[on_sky], self.dec[on_sky], unit="deg")
-            width, height = wcs.pixel_shape
+            width, height = wcs.pixel_shape[:2]
             centre, corner = wcs.pixel_to_world([width / 2, 0], [height / 2, 0])
             # A distortion polynomial can fold a far position back onto the image.
             near = sky.separation(centre) < 2 * centre.separation(corner)

@@ -33,7 +33,7 @@ def build_table(fields: Sequence[Field], rows: Iterable[Mapping[str, Any]]) -> T
     for name, kind, unit, description in fields:
         values = [row.get(name) for row in rows]
         absent = [value is None or value is np.ma.masked or value != value for value in values]
-        filled = np.array([kind() if gap else value for value, gap in zip(values, absent)], kind)
+        filled: np.ndarray = np.array([kind() if gap else value for value, gap in zip(values, absent)], kind)
         table[name] = MaskedColumn(filled, mask=absent) if any(absent) else Column(filled)
         table[name].unit, table[name].description = unit, description
     return table

@@ -86,6 +86,7 @@ def train_network(
     epochs: int = 150,
     decay: float = 1e-3,
     start: Network | None = None,
+    importance: np.ndarray | None = None,
 ) -> Network:
     """Minimise the cross-entropy, with a weight decay, by iRPROP− (Igel & Hüsken), which is FANN's default trainer."""
     mean, spread = standardisation(inputs)
@@ -99,9 +100,10 @@ def train_network(
         standardised = start.for_raw_inputs(-mean / spread, 1 / spread)
         weights = [standardised.hidden.astype(np.float32), standardised.output.astype(np.float32)]
     steps, previous = [np.full_like(w, 0.002 if start else 0.03) for w in weights], [np.zeros_like(w) for w in weights]
+    share = np.float32(1 / len(x)) * (1 if importance is None else importance.astype(np.float32)[:, None])
     for _ in range(epochs):
         hidden = np.tanh(x @ (STEEPNESS * weights[0]))
-        error = (np.tanh(STEEPNESS * (hidden @ weights[1][:-1] + weights[1][-1])) - target) / len(x)
+        error = (np.tanh(STEEPNESS * (hidden @ weights[1][:-1] + weights[1][-1])) - target) * share
         back = (1 - hidden * hidden) * error
         gradients = x.T @ back * (STEEPNESS * weights[1][:-1].T), np.vstack([hidden.T @ error, error.sum(axis=0)])
         for w, gradient, step, last in zip(weights, gradients, steps, previous):

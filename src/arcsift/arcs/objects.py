@@ -7,7 +7,7 @@ import numpy as np
 
 from arcsift.arcs import filamentation, segmentation
 from arcsift.arcs.filamentation import Filament, filament_of
-from arcsift.arcs.ridge_shapes import SHAPE_FEATURES, centre_path, ridge_pixels, shape_of
+from arcsift.arcs.ridge_shapes import SHAPE_FEATURES, centre_path, circular_part, ridge_pixels, shape_of
 from arcsift.arcs.ridges import ridge_maps, trace_ridges
 from arcsift.arcs.surroundings import CONTEXT_FEATURES, context_features
 from arcsift.imaging.findings import ARC_FEATURES, Arc
@@ -17,12 +17,12 @@ from arcsift.imaging.resampling import shrink
 NINE = tuple(ARC_FEATURES)
 # Table 1 of the paper, as indices into the nine features.
 INPUT_SETS = {
-    "a": (0, 1, 2, 3, 4, 5, 6, 7, 8), "b": (0, 1, 2, 3, 4, 5, 7, 8), "c": (0, 1, 2, 3, 4, 5, 8), "d": (0, 1, 2, 3, 4, 5),
-    "e": (0, 2, 3, 4, 5), "f": (0, 3, 4, 5), "g": (0, 4, 5), "h": (0, 5), "i": (0,), "j": (5,),
+    "a": (0, 1, 2, 3, 4, 5, 6, 7, 8), "b": (0, 1, 2, 3, 4, 5, 7, 8), "c": (0, 1, 2, 3, 4, 5, 8),
+    "d": (0, 1, 2, 3, 4, 5), "e": (0, 2, 3, 4, 5), "f": (0, 3, 4, 5), "g": (0, 4, 5), "h": (0, 5), "i": (0,), "j": (5,),
 }  # fmt: skip
 RIDGE_INPUTS = (*NINE, *SHAPE_FEATURES, *CONTEXT_FEATURES, "log_pixel_arcsec", "octave", "has_colour")
 FINEST_ARCSEC = 0.075
-OCTAVES = (1.0, 2.2)
+OCTAVES = (1.0, 2.1)
 MIN_SIDE_PX = 16
 
 
@@ -70,6 +70,8 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
     clear = on_grid(frame.valid.astype(np.float32))
     maps = ridge_maps(on_grid(frame.light), clear > 0.99)
     paths = [centre_path(path, maps.smooth) for path in trace_ridges(maps)]
+    parts = ((circular_part(path), len(path)) for path in paths if len(path) > 16)
+    paths += [part for part, whole in list(parts) if max(10, 0.3 * whole) < len(part) < 0.88 * whole]
     if not paths:
         return None
     clear = cv2.copyMakeBorder(clear[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
@@ -98,6 +100,14 @@ def ridge_objects(frame: Frame) -> Objects:
     found = [objects for octave in range(len(OCTAVES)) if (objects := _ridges_at(frame, octave))]
     inputs = np.vstack([np.empty((0, len(RIDGE_INPUTS))), *(objects.inputs for objects in found)])
     return Objects([arc for objects in found for arc in objects.arcs], inputs)
+
+
+def prominence(inputs: np.ndarray) -> np.ndarray:
+    """A training weight for each true arc. Giant arcs are rare among arclets, yet are the ones that must rank first."""
+    length, pixel, strength = (
+        np.exp(inputs[:, RIDGE_INPUTS.index(f"log_{name}")]) for name in ("length", "pixel_arcsec", "strength")
+    )
+    return np.clip(length * pixel / 5, 0.2, 2.5) ** 1.5 * np.clip(strength / 4, 0.4, 2)
 
 
 METHODS = {"paper": segmented_objects, "default": ridge_objects}

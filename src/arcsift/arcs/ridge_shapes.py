@@ -82,6 +82,23 @@ def _bending(path: np.ndarray, tangents: np.ndarray) -> tuple[float, float, floa
 
 
 @njit(cache=True, fastmath=True)
+def circular_part(path: np.ndarray) -> np.ndarray:
+    """The longest stretch that keeps close to one circle. A ridge often runs on, round a kink, into a neighbour."""
+    tangents = _tangents(path)
+    stride = max(2, len(path) // 16)
+    for count in range(len(path), 9, -stride):
+        best, start = 1e9, 0
+        for first in range(0, len(path) - count + 1, stride):
+            _, wiggle, s_shape = _bending(path[first : first + count], tangents[first : first + count])
+            roughness = wiggle + 0.03 * s_shape
+            if roughness < best:
+                best, start = roughness, first
+        if best < 0.2 + 0.005 * count:
+            return path[start : start + count]
+    return path[:0]
+
+
+@njit(cache=True, fastmath=True)
 def _blueness(blue: float, red: float) -> float:
     return min(max((blue - red) / (abs(blue) + abs(red) + 1e-3), -1.0), 1.0)
 

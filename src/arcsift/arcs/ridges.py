@@ -104,7 +104,7 @@ def _walk(
             trial = heading * complex(np.cos(curvature + turn), np.sin(curvature + turn))
             for shift in (0.0, -0.3, 0.3):
                 value = _ahead(hessian, at + 1j * shift * trial, trial, 1, LOOK_AHEAD_PX, 1.5 * level)
-                value -= (keep + 0.1 * level) * (1.2 * abs(turn) + 0.12 * abs(shift))
+                value -= (keep + 0.15 * level) * (1.6 * abs(turn) + 0.12 * abs(shift))
                 if value > top:
                     top, best_turn, best_shift = value, turn, shift
         heading *= complex(np.cos(curvature + best_turn), np.sin(curvature + best_turn))

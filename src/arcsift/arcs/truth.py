@@ -48,7 +48,7 @@ def shares(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
     middles = np.array([(arc.x, arc.y) for arc in found]).reshape(-1, 2)
     reaches = np.array([arc.length / 2 + ON_ARC_PX for arc in found])
     for column, true in enumerate(truth):
-        for row in np.flatnonzero(true.pixels.query(middles)[0] < reaches):
+        for row in np.flatnonzero(true.pixels.query(middles)[0] < reaches).tolist():
             result[row, column] = true.share_of(found[row])
     return result
 
@@ -60,5 +60,5 @@ def training_labels(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarra
         [arc.length_to_width >= MIN_TRAINING_RATIO and arc.snr >= MIN_TRAINING_SNR for arc in truth], bool
     )
     long_enough = np.array([[arc.length > min(0.35 * true.length, 40) for true in truth] for arc in found], bool)
-    along = ((overlap >= 0.6) & is_clear & long_enough.reshape(overlap.shape)).any(axis=1)
+    along = ((overlap >= 0.5) & is_clear & long_enough.reshape(overlap.shape)).any(axis=1)
     return np.where(along, 1, np.where(overlap.sum(axis=1) < 0.2, 0, -1))

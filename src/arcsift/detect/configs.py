@@ -110,7 +110,7 @@ def paper_config(channels: int) -> Config:
 
 def compact_config(channels: int) -> Config:
     """The first two stages of Swin-T with small heads, and one proposal per window."""
-    config = {
+    config: Config = {
         "type": "MaskRCNN",
         "backbone": _swin_tiny(channels, stages=2, drop_path=0.0),
         "neck": {"type": "FPN", "in_channels": [96, 192], "out_channels": 48, "num_outs": 2},

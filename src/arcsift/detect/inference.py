@@ -53,7 +53,7 @@ def _candidate(square: Square, box: np.ndarray, mask: np.ndarray, score: float) 
 @threads(1)
 @torch.inference_mode()
 def window_logits(detector: Detector, views: torch.Tensor, *, steady: bool = True) -> np.ndarray:
-    """Each window's logit. Those that come near a score of 0.5 are averaged over four orientations, which steadies them."""
+    """Each window's logit. With `steady`, those near or over a score of 0.5 are averaged over four orientations."""
     network: Any = detector.network
 
     def once(batch: torch.Tensor) -> np.ndarray:
@@ -90,7 +90,7 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
         r for batch in _batches(views[chosen]) for r in _predict(network, network.extract_feat(batch), squares[0].side)
     ]
     candidates = []
-    for index, result in zip(chosen, results):
+    for index, result in zip(chosen.tolist(), results):
         for box, mask, score in zip(*(part.cpu().numpy() for part in (result.bboxes, result.masks, result.scores))):
             score = expit(float(logits[index] if is_window else logit(min(score, 1 - 1e-7)) + detector.logit_offset))
             if score >= min_score:

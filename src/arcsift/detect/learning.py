@@ -73,6 +73,10 @@ def train_detector(detector: Detector, pools: Sequence[Pool], run: Run) -> list[
         rpn_losses, proposals = network.rpn_head.loss_and_predict(features, list(samples), proposal_cfg=proposal_cfg)
         losses = {f"proposal_{name}": loss for name, loss in rpn_losses.items()}
         losses |= network.roi_head.loss(features, proposals, list(samples))
-        return {name: sum(loss) if isinstance(loss, list) else loss for name, loss in losses.items() if "loss" in name}
+        return {
+            name: torch.stack(loss).sum() if isinstance(loss, list) else loss
+            for name, loss in losses.items()
+            if "loss" in name
+        }
 
     return fit(network, losses_of, run)

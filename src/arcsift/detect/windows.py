@@ -30,6 +30,7 @@ class Level(NamedTuple):
 LEVELS = (Level(0.07, 70), Level(0.175, 14), Level(0.44, 2.5), Level(1.1, 0.5))
 MIN_SIGNIFICANCE = 7.0
 STAMP_WINDOWS = (5, 2, 1, 1)
+RIVALS = 10
 MODEL_ERROR = 0.03
 
 _line = np.arange(WINDOW_PX) - (WINDOW_PX - 1) / 2
@@ -41,12 +42,22 @@ def levels_for(pixel_scale: float) -> tuple[Level, ...]:
     return LEVELS if pixel_scale < 0.125 else LEVELS[1:]
 
 
+def _brightest(ranked: np.ndarray, least: int, quota: float, area_px: float) -> np.ndarray:
+    """About `quota` of the ranked peaks. In a large frame a peak competes only with its neighbours, or one star
+    cluster would take every window."""
+    if quota < 3 * RIVALS or len(ranked) <= quota / 3:
+        return ranked[: least + round(quota)]
+    pairs = KDTree(ranked[:, :2]).query_pairs(np.sqrt(RIVALS * area_px / quota / np.pi), output_type="ndarray")
+    return ranked[np.bincount(pairs.max(axis=1), minlength=len(ranked)) < RIVALS]
+
+
 def place_windows(frame: Frame, core: Box) -> list[Square]:
     """Windows around the peaks that lie in `core`, finest level first."""
     scale = frame.source.working_scale
     levels = levels_for(scale)
     peaks = find_peaks(frame, max(1.4 * levels[0].pixel_arcsec / scale, 1.0), MIN_SIGNIFICANCE)
-    area_arcmin2 = np.count_nonzero(frame.valid) * (scale / 60) ** 2
+    area_px = int(np.count_nonzero(frame.valid))
+    area_arcmin2 = area_px * (scale / 60) ** 2
     squares: list[Square] = []
     for level, least in zip(levels, STAMP_WINDOWS):
         step = level.pixel_arcsec / scale
@@ -57,7 +68,7 @@ def place_windows(frame: Frame, core: Box) -> list[Square]:
             pairs = KDTree(peaks[:, :2]).query_pairs(4 * step, output_type="ndarray")
             peaks = np.delete(peaks, pairs.max(axis=1), axis=0)
         order = np.argsort(-extended_light(frame, peaks, 2.5 * step), kind="stable")
-        chosen = peaks[order[: least + round(level.most_per_arcmin2 * area_arcmin2)]]
+        chosen = _brightest(peaks[order], least, level.most_per_arcmin2 * area_arcmin2, area_px)
         squares += [Square(x, y, step, WINDOW_PX) for x, y, _ in chosen if core.holds(x, y)]
         if step * WINDOW_PX > 0.9 * max(frame.source.shape):
             break

@@ -1,5 +1,6 @@
 """Working out, from headers alone, which arrays of a FITS file are bands, chips, stamps and quality maps."""
 
+import os
 import re
 import warnings
 from collections import ChainMap
@@ -12,6 +13,7 @@ import numpy as np
 from astropy.io import fits
 
 from arcsift.errors import InputError
+from arcsift.files import decompressor
 from arcsift.imaging import names
 from arcsift.imaging.astrometry import header_scale, locate
 from arcsift.imaging.image import MIN_SIDE_PX, Band, Exposure, Layer, Role, Skipped, check_size
@@ -54,9 +56,9 @@ def _cube_bands(header: Mapping[str, Any], count: int, context: str) -> list[Ban
             if all(isinstance(value, str) for value in values):
                 return [names.filter_band(str(value), context) for value in values]
     listed = str(header.get("BANDS", header.get("FILTERS", "")))
-    for values in (names.words(listed), list(listed)):
-        if len(values) == count:
-            return [names.filter_band(str(value), context) for value in values]
+    for words in (names.words(listed), list(listed)):
+        if len(words) == count:
+            return [names.filter_band(word, context) for word in words]
     return [Band()] * count
 
 
@@ -71,7 +73,8 @@ def _exposures(path: Path, hdus: fits.HDUList, number: int, role: Role) -> list[
     own, primary = _Cards(hdu.header), _Cards(hdus[0].header)
     header: Mapping[str, Any] = ChainMap(own, primary)  # type: ignore[arg-type]
     context = f"{header.get('TELESCOP')} {header.get('INSTRUME')} {path.name}"
-    footprint, scale, origin, notes = None, None, "", ()
+    footprint, scale, origin = None, None, ""
+    notes: tuple[str, ...] = ()
     try:
         if "CTYPE1" in own or "PLTRAH" in own:
             (footprint, scale), origin = locate(hdus, number), "the WCS"
@@ -144,6 +147,10 @@ def describe_fits(path: Path) -> list[Exposure]:
                 hdu.section[(-1,) * len(hdu.shape)]
         except (TypeError, ValueError, EOFError, OSError, IndexError):
             raise InputError("the file is truncated: it ends before the data that its header announces") from None
+    # astropy takes a compressed stream that breaks off for the end of the file.
+    with path.open("rb") as file:
+        if decompress := decompressor(file):
+            decompress(file).seek(0, os.SEEK_END)
     if any("Error validating header" in str(warning.message) for warning in caught):
         raise InputError("the file is truncated or corrupt: an extension's header cannot be read")
     if not found and (kinds := passed_over - {""}):

@@ -41,7 +41,7 @@ class Frame:
 
     @cached_property
     def valid(self) -> np.ndarray:
-        return self.band_valid.any(axis=0)
+        return np.logical_or.reduce(self.band_valid)
 
     @cached_property
     def sums(self) -> np.ndarray:
@@ -76,6 +76,9 @@ def _flat_patches(plane: np.ndarray, side: int) -> np.ndarray | None:
     patch = np.ones((side, side), np.uint8)
     finite = np.nan_to_num(plane)
     flat = (cv2.erode(finite, patch) == cv2.dilate(finite, patch)) & np.isfinite(plane)
+    # A small patch at the highest value is the saturated core of a star or galaxy, which is light and not a hole.
+    if np.count_nonzero(saturated := flat & (finite == finite.max())) < 0.02 * flat.size:
+        flat &= ~saturated
     return cv2.dilate(flat.view(np.uint8), patch).view(bool)
 
 

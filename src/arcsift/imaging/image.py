@@ -13,11 +13,11 @@ MAX_SIDE_PX = 32_768
 
 
 class Layer(NamedTuple):
-    """A two-dimensional array in a file: `hdu` is None in a picture, and `index` selects a plane of a cube."""
+    """A two-dimensional array in a file: `hdu` is None in a picture, and `plane` is its index in a cube."""
 
     path: Path
     hdu: int | None = None
-    index: tuple[int, ...] = ()
+    plane: tuple[int, ...] = ()
     role: Role = "science"
 
 

@@ -1,27 +1,24 @@
 """Reading boxes of pixels from files, without holding a large image in memory."""
 
-import bz2
-import gzip
 import re
 import shutil
 import tempfile
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
 
 from arcsift.errors import InputError, cause_of
+from arcsift.files import decompressor
 from arcsift.imaging.astrometry import sky_wcs
 from arcsift.imaging.image import Layer
 from arcsift.imaging.pictures import read_picture
 from arcsift.imaging.stretch import unstretch
 from arcsift.imaging.tiles import Box
 
-DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open}
 # In Rubin and HSC mask planes most bits are remarks, such as DETECTED. Only these mean that a pixel is of no use.
 UNUSABLE_MASK_PLANES = re.compile(r"MP_(BAD|NO_DATA|EDGE)$")
 
@@ -37,12 +34,12 @@ class OpenFiles(ExitStack):
     def hdus(self, path: Path) -> fits.HDUList:
         if path not in self._fits:
             file = self.enter_context(path.open("rb"))
-            if decompress := DECOMPRESSORS.get(file.peek(2)[:2]):
+            if decompress := decompressor(file):
                 # A compressed stream cannot be read out of order, so it is unpacked to a scratch file once.
                 unpacked = self.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
                 shutil.copyfileobj(self.enter_context(decompress(file)), unpacked)
                 unpacked.flush()
-                file = self.enter_context(Path(unpacked.name).open("rb"))
+                file = self.enter_context(Path(unpacked.name).open("rb"))  # noqa: SIM115
             self._fits[path] = self.enter_context(fits.open(file, memmap=True, do_not_scale_image_data=True))
         return self._fits[path]
 
@@ -65,11 +62,11 @@ class OpenFiles(ExitStack):
 
     def _stored(self, layer: Layer, box: Box) -> np.ndarray:
         if layer.hdu is None:
-            return self._picture(layer.path)[0][*layer.index, *box.slices]
+            return self._picture(layer.path)[0][layer.plane][box.slices]
         hdu = self.hdus(layer.path)[layer.hdu]
         if isinstance(hdu, fits.CompImageHDU):
-            return hdu.section[*layer.index, *box.slices]
-        values = hdu.data[*layer.index, *box.slices]
+            return hdu.section[*layer.plane, *box.slices]
+        values = hdu.data[*layer.plane, *box.slices]
         values = values.astype(values.dtype.newbyteorder("="))
         # Dropping the memory map after each read keeps the pages of a huge file from piling up.
         del hdu.data

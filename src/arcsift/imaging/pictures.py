@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageFile
 
 from arcsift.errors import InputError
 from arcsift.imaging import names
@@ -16,7 +17,7 @@ MAX_MEGAPIXELS = 250
 COLOURS = (Band("blue", 4500), Band("green", 5500), Band("red", 6500))
 
 
-def _open(path: Path) -> PIL.Image.Image:
+def _open(path: Path) -> PIL.ImageFile.ImageFile:
     limit, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
     try:
         picture = PIL.Image.open(path, formats=("PNG", "JPEG", "TIFF"))

@@ -46,7 +46,7 @@ def stated_scale(exposure: Exposure, settings: SearchSettings) -> tuple[float, s
 
 
 def estimate_scale(pixels: Pixels) -> tuple[float, str]:
-    """A scale that gives the image's sharpest sources a width that the models know. Sizes on the sky are then nominal."""
+    """A scale that gives the sharpest sources a width that the models know. Sizes on the sky are then nominal."""
     middle = Box.around(pixels.shape[1] / 2, pixels.shape[0] / 2, 500).clip(pixels.box)
     fwhm = psf_fwhm(source_widths(read_frame(pixels, middle)))
     if fwhm is None:
@@ -57,7 +57,7 @@ def estimate_scale(pixels: Pixels) -> tuple[float, str]:
 
 @dataclass
 class Reader:
-    """An open image. `pixels` covers `extent` of the reference grid, which is more than it if other bands reach further."""
+    """An open image. `pixels` covers `extent`: the reference grid, and more if other bands reach further."""
 
     image: Image
     files: OpenFiles

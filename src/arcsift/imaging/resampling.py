@@ -1,12 +1,14 @@
 """Cutting squares out of a frame at another pixel size."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.tiles import Box
+
+Place = TypeVar("Place", float, np.ndarray)
 
 
 class Square(NamedTuple):
@@ -22,11 +24,11 @@ class Square(NamedTuple):
         """The image pixels that resampling onto this grid can touch."""
         return Box.around(self.x, self.y, self.step * self.side / 2 + 2)
 
-    def to_image(self, u: float, v: float) -> tuple[float, float]:
+    def to_image(self, u: Place, v: Place) -> tuple[Place, Place]:
         middle = (self.side - 1) / 2
         return self.x + (u - middle) * self.step, self.y + (v - middle) * self.step
 
-    def from_image(self, x: float, y: float) -> tuple[float, float]:
+    def from_image(self, x: Place, y: Place) -> tuple[Place, Place]:
         middle = (self.side - 1) / 2
         return (x - self.x) / self.step + middle, (y - self.y) / self.step + middle
 

@@ -1,5 +1,7 @@
 """A CosmoDC2-like catalogue: centrals in dark halos and their satellites, each a bulge and a disk."""
 
+from typing import Any
+
 import numpy as np
 
 from arcsift.mock.colours import I_BAND, WAVELENGTHS, magnitudes_minus_absolute
@@ -22,8 +24,11 @@ GALAXY = np.dtype(
         ("is_central", bool),
     ]
 )
+Galaxy = Any
+"""One row of GALAXY. NumPy has no type for a record with known fields."""
 COUNT_SLOPE = 0.31
 BRIGHTEST_MAG = 16.0
+HOST_MASS = 2e12
 
 
 def limiting_magnitude(per_arcmin2: float) -> float:
@@ -60,7 +65,7 @@ def galaxies(rng: np.random.Generator, z: np.ndarray, absolute_r: np.ndarray, is
 
 def galaxies_of_magnitude(rng: np.random.Generator, mag_i: np.ndarray) -> np.ndarray:
     """Galaxies of these apparent magnitudes, at the redshifts and types that such galaxies have."""
-    z = np.clip(0.17 * 10 ** (0.1 * (mag_i - 17.4)) * rng.lognormal(0, 0.45, len(mag_i)), 0.02, 3)
+    z = np.clip(0.155 * 10 ** (0.1 * (mag_i - 17.4)) * rng.lognormal(0, 0.45, len(mag_i)), 0.02, 3)
     while (too_bright := mag_i - magnitudes_minus_absolute(z, 0.3)[:, I_BAND] < -23.8).any():
         z[too_bright] *= 0.85
     excess = -21.3 - mag_i + magnitudes_minus_absolute(z, 0.5)[:, I_BAND]
@@ -77,7 +82,7 @@ def draw_magnitudes(rng: np.random.Generator, count: int, faintest: float) -> np
     return faintest + np.log10(rng.uniform(least, 1, count)) / COUNT_SLOPE
 
 
-def satellites(rng: np.random.Generator, host: np.void, count: int, reach_arcsec: float) -> np.ndarray:
+def satellites(rng: np.random.Generator, host: Galaxy, count: int, reach_arcsec: float) -> np.ndarray:
     """Members of the halo of `host`: fainter than it, mostly red, and crowded towards it within `reach_arcsec`."""
     absolute_r = np.maximum(-22.5 + 4.5 * rng.beta(1.8, 1.2, count), host["absolute_r"] + 0.4)
     table = galaxies(rng, np.full(count, host["redshift"]), absolute_r, rng.uniform(size=count) < 0.75)
@@ -93,12 +98,13 @@ def generate(rng: np.random.Generator, width_arcsec: float, height_arcsec: float
     count = rng.poisson(per_arcmin2 * width_arcsec * height_arcsec / 3600)
     table = galaxies_of_magnitude(rng, draw_magnitudes(rng, count, faintest))
     table["x"], table["y"] = rng.uniform(0, width_arcsec, count), rng.uniform(0, height_arcsec, count)
-    # Satellites take the place of low-mass centrals, which keeps the density at its setting.
-    free = list(np.flatnonzero(table["halo_mass"] < 1e12))
-    for host in table[table["halo_mass"] > 1e12]:
+    # A satellite takes the place of a low-mass central of like magnitude, which keeps the number counts.
+    free_mag = np.where(table["halo_mass"] < HOST_MASS, table["magnitudes"][:, I_BAND], np.inf)
+    for host in table[table["halo_mass"] >= HOST_MASS]:
         reach = 0.4 * (host["halo_mass"] / 1e14) ** (1 / 3) * float(arcsec_per_mpc(host["redshift"]))
         members = satellites(rng, host, rng.poisson((host["halo_mass"] / 2e12) ** 0.8), reach)
         inside = (np.abs(members["x"] / width_arcsec - 0.5) < 0.5) & (np.abs(members["y"] / height_arcsec - 0.5) < 0.5)
-        for member in members[inside & (members["magnitudes"][:, I_BAND] < faintest)][: len(free)]:
-            table[free.pop()] = member
+        for member in members[inside & (members["magnitudes"][:, I_BAND] < faintest)]:
+            if np.isfinite(free_mag[row := np.abs(free_mag - member["magnitudes"][I_BAND]).argmin()]):
+                table[row], free_mag[row] = member, np.inf
     return table

@@ -23,7 +23,7 @@ def add_cluster(
 ) -> None:
     """A cluster near the scene's middle, with its members, its diffuse light, and a lens for each source."""
     wavelengths = scene.instrument.wavelengths
-    x, y = np.array(scene.size_arcsec) * rng.uniform(0.35, 0.65, 2)
+    x, y = np.array(scene.size_arcsec) * rng.uniform(0.3, 0.7, 2)
     z_lens = rng.uniform(0.17, 0.55)
     galaxies = lens_population.lens_galaxies(rng, x, y, radius, z_lens, 2.0)
     central = elliptical(rng, galaxies[0], wavelengths)
@@ -38,7 +38,7 @@ def add_cluster(
         )
         scaled = deflector.for_source_at(z_source)
         scene.lenses.append(
-            lens_source(scaled, source, place_source(rng, scaled, rng.choice([4.0, 8, 14])), scene.ray_step)
+            lens_source(scaled, source, place_source(rng, scaled, rng.choice([6.0, 12, 24])), scene.ray_step)
         )
 
 
@@ -62,7 +62,7 @@ def single_arc_scene(rng: np.random.Generator, instrument: Instrument) -> Scene:
     arc[:, :2] -= corner
     width, height = np.ceil(arc[:, :2].max(axis=0) / instrument.pixel_scale_arcsec).astype(int) + MARGIN_PX
     scene.shape = int(height), int(width)
-    moved = mass.Deflector(*-corner, radius, z_lens, z_source)
+    moved = mass.Deflector(-corner[0], -corner[1], radius, z_lens, z_source)
     scene.lenses.append(Lens(moved, arc, float(arc[:, FLUX].sum() / source[:, FLUX].sum()), lens.point_magnification))
     return scene
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from arcsift.instruments import Instrument
 from arcsift.mock.blobs import blobs, inclination, sersic, transform
+from arcsift.mock.catalogue import Galaxy
 from arcsift.mock.colours import nanomaggies, star_colours, tilt
 from arcsift.mock.light import bulge_and_disk_flux, clumpy_galaxy, knots
 
@@ -19,13 +20,13 @@ def _scatter(rng: np.random.Generator, path: np.ndarray, count: int, spread: flo
     return rng.choice(path, count) + spread * (rng.normal(size=count) + 1j * rng.normal(size=count))
 
 
-def _on_sky(galaxy: np.ndarray, face_on: list[np.ndarray], bulge: np.ndarray, axis_ratio: float) -> np.ndarray:
+def _on_sky(galaxy: Galaxy, face_on: list[np.ndarray], bulge: np.ndarray, axis_ratio: float) -> np.ndarray:
     x, y, angle, radius = galaxy["x"], galaxy["y"], galaxy["angle"], galaxy["disk_radius"]
     disk = transform(np.vstack(face_on), radius * inclination(axis_ratio, angle), x, y)
     return np.vstack([disk, sersic(x, y, 0.4 * galaxy["bulge_radius"], 0.5 + axis_ratio / 2, angle, bulge, 2)])
 
 
-def spiral(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray) -> np.ndarray:
+def spiral(rng: np.random.Generator, galaxy: Galaxy, wavelengths: np.ndarray) -> np.ndarray:
     """A disk with logarithmic arms, knots along them, and often a bar."""
     bulge, disk = bulge_and_disk_flux(galaxy, wavelengths)
     arms, arm_share, knot_share = rng.choice([1, 2, 2, 2, 2, 3, 4]), rng.uniform(0.15, 0.6), rng.uniform(0.05, 0.4)
@@ -44,11 +45,13 @@ def spiral(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray
         flux = disk * arm_share / arms * rng.lognormal(0, 0.3) * tilt(wavelengths, rng.uniform(0.1, 0.8))
         weights = radius**1.5 * np.exp(-1.3 * radius) * rng.lognormal(0, 0.3, 26)
         parts.append(_strand(path, rng.uniform(0.06, 0.16) * np.sqrt(radius + 0.3), weights, flux * (1 - knot_share)))
-        parts.append(knots(rng, _scatter(rng, path, rng.integers(3, 16), 0.1), 0.04, flux * knot_share, wavelengths))
+        parts.append(
+            knots(rng, _scatter(rng, path, int(rng.integers(3, 16)), 0.1), 0.04, flux * knot_share, wavelengths)
+        )
     return _on_sky(galaxy, parts, bulge + 0.02 * disk, max(galaxy["disk_axis_ratio"], 0.3))
 
 
-def ring(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray) -> np.ndarray:
+def ring(rng: np.random.Generator, galaxy: Galaxy, wavelengths: np.ndarray) -> np.ndarray:
     """A red core inside a knotty, star-forming ring, often joined to it by a bar."""
     total = sum(bulge_and_disk_flux(galaxy, wavelengths))
     radius, share, phase = rng.uniform(0.9, 1.6), rng.uniform(0.15, 0.5), rng.uniform(0, 2 * np.pi)
@@ -59,14 +62,14 @@ def ring(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray) 
     weights = 1 + rng.uniform(0, 0.5) * np.cos(angle - phase) + rng.uniform(0, 0.3) * np.cos(2 * (angle - phase))
     parts = [
         _strand(path, radius * rng.uniform(0.1, 0.25), weights, 0.8 * flux),
-        knots(rng, _scatter(rng, path, rng.integers(8, 30), 0.1 * radius), 0.05, 0.2 * flux, wavelengths),
+        knots(rng, _scatter(rng, path, int(rng.integers(8, 30)), 0.1 * radius), 0.05, 0.2 * flux, wavelengths),
         sersic(0, 0, radius * rng.uniform(0.6, 1.1), 1, 0, 0.4 * core, 1),
         blobs(0, 0, 0.45 * radius, 0.14 * radius, phase, core * rng.uniform(0.05, 0.35) * (rng.random() < 0.6)),
     ]
     return _on_sky(galaxy, parts, core * rng.uniform(0.2, 0.5), rng.uniform(0.4, 1))
 
 
-def merger(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray) -> np.ndarray:
+def merger(rng: np.random.Generator, galaxy: Galaxy, wavelengths: np.ndarray) -> np.ndarray:
     """Two galaxies in contact, with tidal tails."""
     bulge, disk = bulge_and_disk_flux(galaxy, wavelengths)
     total = bulge + disk
@@ -83,7 +86,7 @@ def merger(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray
     return _on_sky(galaxy, parts, 0.2 * total, rng.uniform(0.5, 1))
 
 
-def edge_on(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray) -> np.ndarray:
+def edge_on(rng: np.random.Generator, galaxy: Galaxy, wavelengths: np.ndarray) -> np.ndarray:
     """A thin disk seen from the side, with knots and a slight warp."""
     bulge, disk = bulge_and_disk_flux(galaxy, wavelengths)
     along = np.linspace(-2.6, 2.6, 21)
@@ -107,8 +110,8 @@ def star(rng: np.random.Generator, x: float, y: float, mag_i: float, instrument:
     shares = np.array([0.955, 0.016, 0.009, 0.005, 0.003, 0.002])
     parts = [blobs(x, y, widths, widths, 0.0, flux * shares[:, None])]
     lines = instrument.psf.spikes // 2
-    lengths = core * np.array([4, 10, 25, 60])
-    strength = (0.025 if instrument.psf.kind == "optical" else 0.002) * np.array([0.5, 0.28, 0.15, 0.07])
+    lengths = core * np.array([4, 10, 25, 60, 160])
+    strength = (0.025 if instrument.psf.kind == "optical" else 0.002) * np.array([0.5, 0.28, 0.15, 0.07, 0.03])
     for line in range(lines):
         parts.append(blobs(x, y, lengths, 0.1 * core, roll + np.pi * line / lines, flux * strength[:, None] / lines))
     return np.vstack(parts)

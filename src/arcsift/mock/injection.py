@@ -71,7 +71,7 @@ def inject(
 ) -> tuple[Pixels, TrueLens] | None:
     """The frame's image with arcs of this Einstein radius and S/N around `host`; None if they miss its good pixels.
 
-    Zero points are not needed: the host is taken for an old population, which fixes the source's colours relative to it.
+    No zero point is needed: the host is taken for an old population, which fixes the source's relative colours.
     The truth's `arc_flux` is in the image's own unit, in its middle band.
     """
     scale, waves = frame.source.working_scale, conditions.wavelengths

@@ -7,7 +7,7 @@ import numpy as np
 from arcsift.mock.blobs import FLUX, blobs, brightness
 from arcsift.mock.mass import Deflector
 
-COARSE_CELLS = 64
+COARSE_CELLS = 48
 MAX_RAYS = 400_000
 
 
@@ -41,15 +41,16 @@ def place_source(
             return float(source_x[0]), float(source_y[0]), float(magnification[pick[0]])
 
 
-def _grid(count: int, step: float) -> tuple[np.ndarray, np.ndarray]:
-    line = (np.arange(count) - (count - 1) / 2) * step
-    return np.tile(line, count), np.repeat(line, count)
+def _divided(x: np.ndarray, y: np.ndarray, cell: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The centres of the count × count parts of each square cell."""
+    line = (np.arange(count) - (count - 1) / 2) * cell / count
+    return (x[:, None] + np.tile(line, count)).ravel(), (y[:, None] + np.repeat(line, count)).ravel()
 
 
 def trace(deflector: Deflector, source: np.ndarray, ray_step: float) -> np.ndarray:
     """The lensed images of `source` (blobs): one point of light per ray, with rays at most `ray_step` arcsec apart.
 
-    A coarse grid finds the cells that see the source, and only those are traced finely.
+    Ever finer grids find the cells that see the source, and only those are traced finely.
     """
     flux = source[:, FLUX].sum(axis=1)
     centre = np.average(source[:, :2], axis=0, weights=flux)
@@ -58,21 +59,22 @@ def trace(deflector: Deflector, source: np.ndarray, ray_step: float) -> np.ndarr
     radius = reach[by_reach][np.searchsorted(np.cumsum(flux[by_reach]), 0.97 * flux.sum())]
     offset = np.hypot(centre[0] - deflector.x, centre[1] - deflector.y)
     cell = 2 * (1.5 * deflector.einstein_radius + 1.5 * (offset + radius)) / COARSE_CELLS
-    x, y = _grid(COARSE_CELLS, cell)
-    x, y = x + deflector.x, y + deflector.y
-    source_x, source_y = deflector.shoot(x, y)
-    spread = 0.6 * cell
-    coarse = brightness(source, source_x, source_y, spread).sum(axis=1)
-    sees = coarse > 1e-3 * coarse.max()
-    per_cell = int(min(np.ceil(cell / ray_step), np.sqrt(MAX_RAYS / max(sees.sum(), 1))))
+    x, y = _divided(np.array([deflector.x]), np.array([deflector.y]), cell * COARSE_CELLS, COARSE_CELLS)
+    while True:
+        coarse = brightness(source, *deflector.shoot(x, y), 0.6 * cell).sum(axis=1)
+        sees = coarse > 1e-3 * coarse.max()
+        x, y = x[sees], y[sees]
+        if cell < 6 * ray_step or 9 * len(x) > MAX_RAYS / 4:
+            break
+        x, y, cell = *_divided(x, y, cell, 3), cell / 3
+    per_cell = int(min(np.ceil(cell / ray_step), np.sqrt(MAX_RAYS / len(x))))
     step = cell / per_cell
-    dx, dy = _grid(per_cell, step)
-    x, y = (x[sees, None] + dx).ravel(), (y[sees, None] + dy).ravel()
+    x, y = _divided(x, y, cell, per_cell)
     # The slight blur keeps a cusp that falls between rays from being lost or counted twice.
-    light = brightness(source, *deflector.shoot(x, y), 0.3 * step) * step**2
+    light = brightness(source, *deflector.shoot(x, y), 0.12 * step) * step**2
     total = light.sum(axis=1)
-    order = np.argsort(total)
-    kept = np.sort(order[np.cumsum(total[order]) > 3e-3 * total.sum()])
+    ranked = np.sort(total)
+    kept = total >= ranked[np.searchsorted(np.cumsum(ranked), 1e-3 * total.sum())]
     width = 0.6 * step if step > ray_step else 0.0
     return blobs(x[kept], y[kept], width, width, 0.0, light[kept])
 

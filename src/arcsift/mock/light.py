@@ -10,6 +10,7 @@ from arcsift.errors import InputError
 from arcsift.imaging.noise import pixel_noise
 from arcsift.imaging.resampling import shrink
 from arcsift.mock.blobs import FLUX, blobs, inclination, sersic, transform
+from arcsift.mock.catalogue import Galaxy
 from arcsift.mock.colours import nanomaggies, tilt
 
 BULGE_REDDENING = 0.4
@@ -35,7 +36,7 @@ def smooth_galaxies(galaxies: np.ndarray, wavelengths: np.ndarray, bulge_index: 
     return np.concatenate(parts, axis=-2)
 
 
-def elliptical(rng: np.random.Generator, galaxy: np.ndarray, wavelengths: np.ndarray) -> np.ndarray:
+def elliptical(rng: np.random.Generator, galaxy: Galaxy, wavelengths: np.ndarray) -> np.ndarray:
     """An early-type galaxy whose isophotes twist, change shape and grow bluer outwards, as real ones do."""
     index = rng.choice([2.5, 3, 4, 4, 5])
     light = smooth_galaxies(galaxy, wavelengths, index)

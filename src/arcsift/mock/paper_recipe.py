@@ -3,6 +3,7 @@
 import numpy as np
 
 from arcsift.mock import catalogue, mass
+from arcsift.mock.catalogue import Galaxy
 from arcsift.mock.lensing import Lens, lens_source, place_source
 from arcsift.mock.light import smooth_galaxies
 from arcsift.mock.scene import Scene
@@ -13,7 +14,7 @@ MIN_REDSHIFT_GAP = 0.5
 MAX_MEMBER_MASSES = 6
 
 
-def draw_source(rng: np.random.Generator, z_lens: float, faintest: float) -> np.ndarray | None:
+def draw_source(rng: np.random.Generator, z_lens: float, faintest: float) -> Galaxy | None:
     """A catalogue galaxy with z_s > z_l + 0.5, or None if such galaxies are too rare."""
     pool = catalogue.galaxies_of_magnitude(rng, catalogue.draw_magnitudes(rng, 200, faintest))
     behind = pool[pool["redshift"] > z_lens + MIN_REDSHIFT_GAP]
@@ -21,7 +22,7 @@ def draw_source(rng: np.random.Generator, z_lens: float, faintest: float) -> np.
 
 
 def catalogue_deflector(
-    rng: np.random.Generator, galaxy: np.ndarray, others: np.ndarray, z_source: float
+    rng: np.random.Generator, galaxy: Galaxy, others: np.ndarray, z_source: float
 ) -> mass.Deflector:
     """The galaxy's SIE and, if it is a central, its NFW halo and its nearest satellites."""
     x, y, angle = galaxy["x"], galaxy["y"], galaxy["angle"]
@@ -39,7 +40,7 @@ def catalogue_deflector(
 
 
 def _lens(
-    rng: np.random.Generator, scene: Scene, galaxy: np.ndarray, field: np.ndarray, settings: MockSettings
+    rng: np.random.Generator, scene: Scene, galaxy: Galaxy, field: np.ndarray, settings: MockSettings
 ) -> Lens | None:
     source = draw_source(rng, galaxy["redshift"], catalogue.limiting_magnitude(settings.galaxies_per_arcmin2))
     if source is None:

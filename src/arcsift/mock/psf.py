@@ -55,8 +55,8 @@ def clear_optics(optics: Optics) -> Optics:
 def _kernel(optics: Optics, wavelength: float, u: float, v: float, pixel_scale: float, cells: int) -> np.ndarray:
     side = 2 * KERNEL_RADIUS_PX * cells - 1
     seen = galsim.Convolve(psf_profile(optics, wavelength, u, v), galsim.Pixel(pixel_scale))
-    kernel = seen.drawImage(nx=side, ny=side, scale=pixel_scale / cells, method="no_pixel").array
-    return kernel / kernel.sum()
+    # Not normalised: the percent or two of light beyond the kernel is scattered too thinly to draw, not in the core.
+    return seen.drawImage(nx=side, ny=side, scale=pixel_scale / cells, method="no_pixel").array
 
 
 class Psf:

@@ -4,6 +4,7 @@ import numpy as np
 
 from arcsift.mock import catalogue, impostors, lens_population
 from arcsift.mock.blobs import transform
+from arcsift.mock.catalogue import Galaxy
 from arcsift.mock.colours import I_BAND, nanomaggies
 from arcsift.mock.light import clumpy_galaxy, elliptical, smooth_galaxies
 from arcsift.mock.scene import Scene
@@ -18,7 +19,7 @@ DISK_KINDS = {"spiral": 0.78, "merger": 0.17, "ring": 0.05}
 DETAIL_MAG = 23.0
 
 
-def add_galaxy(rng: np.random.Generator, scene: Scene, galaxy: np.ndarray, kind: str) -> None:
+def add_galaxy(rng: np.random.Generator, scene: Scene, galaxy: Galaxy, kind: str) -> None:
     scene.add(kind, galaxy["x"], galaxy["y"], impostors.GALAXY_KINDS[kind](rng, galaxy, scene.instrument.wavelengths))
 
 

@@ -11,6 +11,7 @@ from arcsift.mock.clusters import add_cluster
 from arcsift.mock.lens_population import draw_einstein_radius
 from arcsift.mock.observation import observe
 from arcsift.mock.paper_recipe import fill_paper_scene
+from arcsift.mock.psf import blurred
 from arcsift.mock.scene import Scene
 from arcsift.settings import MockSettings
 
@@ -26,12 +27,12 @@ SUBJECTS = {"lens": 0.52, "massive": 0.2, "spiral": 0.12, "ring": 0.04, "merger"
 PAPER_RECIPE_SHARE = 0.14
 
 
-def random_instrument(rng: np.random.Generator) -> tuple[Instrument, float]:
+def random_instrument(rng: np.random.Generator, *, deep: bool = False) -> tuple[Instrument, float]:
     """A space or ground survey with one to three bands, and its 5σ depth for a point source.
 
     Values that shape the PSF come from short lists, so that its kernels are drawn once and reused.
     """
-    if rng.random() < 0.42:
+    if deep or rng.random() < 0.42:
         scale, fwhm = [(0.04, 0.09), (0.05, 0.11), (0.05, 0.15), (0.074, 0.15), (0.1, 0.2), (0.1, 0.3)][rng.integers(6)]
         optics, depth = (
             Optics(kind="moffat", fwhm_arcsec=fwhm, beta=2.5, spikes=rng.choice([4, 6])),
@@ -42,6 +43,7 @@ def random_instrument(rng: np.random.Generator) -> tuple[Instrument, float]:
         fwhm = np.clip(round(scale * rng.uniform(3, 5.2), 1), 0.6, 1.4)
         optics = Optics(kind="moffat", fwhm_arcsec=fwhm, beta=rng.choice([2.5, 3.5]))
         depth = rng.normal(25.3 - 2.2 * (fwhm - 0.8), 0.55)
+    depth += deep * rng.uniform(1.2, 2.5)
     sky = rng.uniform(60, 400) if scale < 0.15 else rng.uniform(1000, 5000)
     limit_e = 5 * np.sqrt(sky * (3.5 * (fwhm / scale) ** 2 + 1))
     wavelengths = list(BAND_SETS)[rng.choice(len(BAND_SETS), p=list(BAND_SETS.values()))]
@@ -102,7 +104,7 @@ def _add_impostor(
 
 
 def _density(rng: np.random.Generator, depth: float) -> float:
-    return float(np.clip(46 * 10 ** (0.31 * (depth - 25.3)) * rng.lognormal(0, 0.3), 10, 200))
+    return float(np.clip(46 * 10 ** (0.31 * (depth - 25.3)) * rng.lognormal(0, 0.3), 10, 330))
 
 
 def _delivered(rng: np.random.Generator, scene: Scene, picture_odds: float) -> tuple[Pixels, list[TrueLens]]:
@@ -147,17 +149,26 @@ def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixe
 
 
 def survey_cluster(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixels, list[TrueLens]]:
-    """A field of a random survey, with bright stars and disks, and usually a group or cluster with several arcs."""
-    instrument, depth = random_instrument(rng)
+    """A field of a random survey, with bright stars and disks, and usually a group or cluster with many arcs.
+
+    Two in five are as deep and crowded as the space telescopes' images of famous clusters.
+    """
+    deep = rng.random() < 0.4
+    instrument, depth = random_instrument(rng, deep=deep)
+    if deep:
+        instrument = instrument.model_copy(update={"pixel_scale_arcsec": max(instrument.pixel_scale_arcsec, 0.074)})
+        instrument = instrument.model_copy(
+            update={"psf": blurred(instrument.psf, max(1, 0.15 / instrument.psf.fwhm_arcsec))}
+        )
     scale = instrument.pixel_scale_arcsec
-    side = round(rng.uniform(380, 520) * max(1, 0.07 / scale))
+    side = round(rng.uniform(380, 520) * max(1.2 if deep else 1, 0.07 / scale))
     scene = Scene(instrument, (side, side))
     realistic.add_field(rng, scene, catalogue.generate(rng, *scene.size_arcsec, _density(rng, depth)))
     realistic.add_stars_and_artefacts(rng, scene)
-    for kind in rng.choice(["star", "star", "edge_on", "edge_on", "spiral", "merger", "ring"], rng.poisson(4)):
-        place = rng.uniform((0, 0), scene.size_arcsec)
-        _add_impostor(rng, scene, kind, *place, rng.lognormal(2.2, 0.5) * max(scale, 0.07), depth - (kind == "star"))
-    if rng.random() < 0.75:
-        radius = rng.uniform(0.1, 0.38) * min(side * scale, 70)
-        add_cluster(rng, scene, radius, rng.integers(3, 10), min(depth - 1.6, 25.2), settings)
-    return _delivered(rng, scene, 0.35)
+    for kind in rng.choice(["star", "star", "star", "edge_on", "edge_on", "spiral", "merger", "ring"], rng.poisson(4)):
+        (x, y), radius = rng.uniform((0, 0), scene.size_arcsec), rng.lognormal(2.1, 0.5) * max(scale, 0.07)
+        _add_impostor(rng, scene, kind, x, y, radius, depth - 1.5 * (kind == "star"))
+    if rng.random() < 0.85:
+        radius = rng.uniform(0.22, 0.42) * side * scale if deep else rng.uniform(0.1, 0.38) * min(side * scale, 70)
+        add_cluster(rng, scene, min(radius, 30), int(rng.integers(5, 14)), min(depth - 1.8, 25.6), settings)
+    return _delivered(rng, scene, 0.6 if deep else 0.25)

@@ -18,7 +18,7 @@ MIN_HALF_WIDTH_PX = 16
 
 
 def _jpeg(planes: np.ndarray, top: float) -> str:
-    """One plane in grey, or a blue and a red one in colour. The page applies the user's stretch on top of this asinh."""
+    """One plane in grey, or a blue and a red one in colour. The page adds the user's stretch to this asinh."""
     colours = np.stack([planes[0], planes.mean(axis=0), planes[-1]], axis=-1)
     level = np.maximum(np.abs(colours.mean(axis=-1, keepdims=True)), 1e-3)
     shown = (colours / level * noise_asinh(level) + 0.6) / (float(noise_asinh(np.array(max(top, 8)))) + 0.6)

@@ -72,7 +72,7 @@ def train_restorer(
     sources = [np.argwhere(scene[1].mean(axis=0) > 0.5) for scene in scenes]
 
     def crop(rng: np.random.Generator) -> np.ndarray:
-        number = rng.integers(len(scenes))
+        number = int(rng.integers(len(scenes)))
         room = np.array(scenes[number].shape[2:]) - CROP_PX
         corner = rng.integers(room + 1)
         if len(sources[number]) and rng.random() < SOURCE_SHARE:

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
-from arcsift.arcs.ann import train_network
 from arcsift.arcs.finder import ArcFinder, save_finder
 from arcsift.detect.learning import train_detector
 from arcsift.detect.network import Detector, save_detector
@@ -20,6 +19,7 @@ from arcsift.report.summary import figure_row, share_of, write_page, write_summa
 from arcsift.seeds import stream
 from arcsift.settings import Settings
 from arcsift.tasks import arc_samples
+from arcsift.tasks.arc_training import default_network
 from arcsift.tasks.completeness import spread, trials_in
 from arcsift.tasks.detector_inputs import mock_examples
 from arcsift.tasks.finders import Finders, load_finders
@@ -45,7 +45,7 @@ def _split(settings: Settings, patches: Sequence[Patch]) -> tuple[list[Patch], l
     order = sorted(
         (patches[n] for n in rng.permutation(len(patches))), key=lambda patch: not (patch.lenses or patch.not_lenses)
     )
-    used = order[: max(2, np.searchsorted(np.cumsum([patch.box.area for patch in order]), MOST_MEGAPIXELS * 1e6))]
+    used = order[: max(2, int(np.searchsorted(np.cumsum([patch.box.area for patch in order]), MOST_MEGAPIXELS * 1e6)))]
     used = [used[n] for n in rng.permutation(len(used))]
     held = min(math.ceil(settings.tuning.held_out * len(used)), len(used) - 1)
     return used[held:], used[:held]
@@ -104,23 +104,14 @@ def _tuned_arc_finder(settings: Settings, old: ArcFinder, patches: Sequence[Patc
         label="mock ridges",
     )
     inputs, labels = arc_samples.joined(samples)
-    start = old.networks["default"]
-    network = train_network(
-        stream(settings.seed, "adapt arcs"),
-        inputs,
-        labels,
-        start.hidden.shape[1],
-        epochs=40,
-        decay=5 / len(labels),
-        start=start,
-    )
+    network = default_network(stream(settings.seed, "adapt arcs"), inputs, labels, old.networks["default"])
     return replace(
         old, networks=old.networks | {"default": network}, training={"start": old.training, "adapted_on": len(labels)}
     )
 
 
 def _judge(settings: Settings, finders: Finders, patches: Sequence[Patch]) -> dict[str, tuple[dict, np.ndarray]]:
-    """For each finder, the scores of injected lenses and, best first, of everything else. Every call injects the same."""
+    """Each finder's scores of injected lenses and, best first, of everything else. Every call injects the same."""
     counts = spread(
         stream(settings.seed, "adapt shares"), patches, round(settings.tuning.injections * settings.tuning.held_out / 2)
     )

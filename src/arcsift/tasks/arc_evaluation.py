@@ -23,7 +23,7 @@ ON_NON_ARC_PX = 3.0
 
 
 def _non_arc_scores(settings: Settings, finder: ArcFinder, purpose: str) -> dict[str, np.ndarray]:
-    """Each preselected object's score: the paper's own, and the best of the default's ridges that pass through it."""
+    """Each preselected object's score: the paper's own, and the best of the default's ridges through it."""
     scores: dict[str, list[float]] = {method: [] for method in METHODS}
     for frame, objects in arc_samples.lens_free_frames(settings, purpose):
         scores["paper"] += finder.scores(objects.inputs, "paper").tolist()
@@ -72,7 +72,7 @@ def _count_scene(finder: ArcFinder, frame: Frame, lenses: list, method: str) -> 
     counted = np.array([arc_samples.is_arc(arc) for arc in truth], bool)
 
     def covered(arcs: list) -> int:
-        return int((shares(arcs, truth) >= arc_samples.ON_OBJECT_SHARE).any(axis=0)[counted].sum())
+        return int((shares(arcs, truth)[:, counted] >= arc_samples.ON_OBJECT_SHARE).any(axis=0).sum())
 
     objects = segmentation.segment(frame)[0]
     centres = np.column_stack([objects["x"], objects["y"]])

@@ -30,7 +30,7 @@ MIN_SNR = 20.0
 FIELD = MockSettings(
     recipe="realistic", instrument=PAPER_INSTRUMENT, size_px=800, galaxies_per_arcmin2=110, lenses_per_arcmin2=0
 )
-STAMPS_PER_SCENE = 8
+STAMPS_PER_SCENE = 4
 ON_OBJECT_SHARE = 0.5
 
 Labelled = tuple[np.ndarray, np.ndarray]
@@ -113,7 +113,7 @@ def joined(samples: list[Labelled]) -> Labelled:
 def scene_sample(settings: Settings, number: int) -> Labelled:
     """The ridges of one crowded scene, and of some stamps, which teach galaxy-scale arcs and rings."""
     rng = stream(settings.seed, "arc stamps", number)
-    scenes = [crowded_scene(settings, "train", number, paper_like=number % 5 == 0)]
+    scenes = [crowded_scene(settings, "train", number, paper_like=number % 8 == 0)]
     scenes += [survey_stamp(rng, settings.mock) for _ in range(STAMPS_PER_SCENE)]
     return joined([ridge_sample(read_frame(pixels), lenses) for pixels, lenses in scenes])
 

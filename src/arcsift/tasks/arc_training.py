@@ -10,7 +10,7 @@ from arcsift.arcs import segmentation
 from arcsift.arcs.ann import Network, train_network
 from arcsift.arcs.fann import train_with_fann
 from arcsift.arcs.finder import ArcFinder, find_arcs, save_finder
-from arcsift.arcs.objects import INPUT_SETS
+from arcsift.arcs.objects import INPUT_SETS, prominence
 from arcsift.arcs.truth import training_labels, true_arcs
 from arcsift.files import atomic
 from arcsift.imaging.frame import read_frame
@@ -27,8 +27,9 @@ TRAINING_SHARE = 0.8
 THRESHOLDS = np.arange(-0.75, 0.76, 0.25)
 NEURON_STUDY_SETS = ("a", "d", "j")
 DEFAULT_NEURONS = 40
+DECAY = 3.0
 FALSE_SHARE = 0.0015
-LABELLED_VARIANTS = 3
+LABELLED_VARIANTS = 2
 
 
 def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
@@ -65,6 +66,23 @@ def paper_network(
     inputs = np.vstack([arcs, non_arcs])[:, INPUT_SETS[input_set]]
     train = train_with_fann if settings.arcs.engine == "fann" else train_network
     return train(rng, inputs, np.arange(len(inputs)) < len(arcs), neurons, epochs=80)
+
+
+def default_network(
+    rng: np.random.Generator, inputs: np.ndarray, labels: np.ndarray, start: Network | None = None
+) -> Network:
+    """A new network, or `start` moved a little."""
+    importance, epochs = np.where(labels, prominence(inputs), 1), 40 if start else 300
+    return train_network(
+        rng,
+        inputs,
+        labels,
+        DEFAULT_NEURONS,
+        epochs=epochs,
+        decay=DECAY / len(labels),
+        start=start,
+        importance=importance,
+    )
 
 
 def _validate(settings: Settings, sample: dict[str, np.ndarray], choice: tuple[str, str, int]) -> list[dict]:
@@ -124,7 +142,7 @@ def study(settings: Settings, sample_path: Path, out: Path, cores: int) -> None:
 
 
 def _false_scores(settings: Settings, finder: ArcFinder, number: int) -> tuple[list[float], int]:
-    """The scores of what is listed away from lensed light in a validation scene, and how many objects sep finds there."""
+    """The scores listed away from lensed light in a validation scene, and how many objects sep finds there."""
     pixels, lenses = arc_samples.crowded_scene(settings, "validation", number, paper_like=number % 2 == 0)
     frame = read_frame(pixels)
     arcs = find_arcs(finder, frame, frame.box, "default", 0.05)
@@ -133,14 +151,14 @@ def _false_scores(settings: Settings, finder: ArcFinder, number: int) -> tuple[l
 
 
 def train(settings: Settings, paper_path: Path, ridge_path: Path, out: Path, cores: int) -> None:
-    """Train both networks. The default's score of 0.5 is put where it flags 0.15% of other objects in validation scenes."""
+    """Train both networks. The default's 0.5 is put where it flags 0.15% of other objects in validation scenes."""
     own, rng, paper = settings.arcs, stream(settings.seed, "arc networks"), np.load(paper_path)
     inputs, labels = arc_samples.joined([(part["inputs"], part["labels"]) for part in (paper, np.load(ridge_path))])
     networks = {
         "paper": paper_network(
             rng, settings, paper[own.train_on], paper["non_arcs"], own.input_set, own.hidden_neurons
         ),
-        "default": train_network(rng, inputs, labels, DEFAULT_NEURONS, epochs=400, decay=10 / len(labels)),
+        "default": default_network(rng, inputs, labels),
     }
     training = {
         "seed": settings.seed,

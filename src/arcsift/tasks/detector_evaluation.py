@@ -101,7 +101,8 @@ def _rescored(table: Table, threshold: float) -> Table:
 
 
 def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict]:
-    rows, snr, precision = [], settings.sample.min_arc_snr, settings.sample.precision
+    rows: list[dict] = []
+    snr, precision = settings.sample.min_arc_snr, settings.sample.precision
     for name, min_snr, min_iou in (
         (f"arc S/N ≥ {snr:g}", snr, 0.0),
         ("all lenses", 0.0, 0.0),

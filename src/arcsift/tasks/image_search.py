@@ -107,7 +107,7 @@ def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
     chosen = every[len(every) * piece.part // piece.parts : len(every) * (piece.part + 1) // piece.parts]
     found, measured = Found(), 0
     for frame, core in frames(pixels, chosen):
-        measured += np.count_nonzero(frame.measured[core.within(frame.box)])
+        measured += int(np.count_nonzero(frame.measured[core.within(frame.box)]))
         for candidate in finders.candidates(frame, core):
             found.candidates.append(_row(candidate, "half_size", "reach") | {"card": candidate_card(frame, candidate)})
         for arc in finders.arcs(frame, core):
@@ -117,7 +117,7 @@ def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
             )
     _locate(reader, found.candidates + found.arcs)
     notes = reader.notes + ["no position of the table lies in it"] * (not every)
-    summary = {"status": "ok", "message": "; ".join(notes), "pixel_scale": pixels.pixel_scale, "pixels": int(measured)}
+    summary = {"status": "ok", "message": "; ".join(notes), "pixel_scale": pixels.pixel_scale, "pixels": measured}
     found.images.append(_image_row(piece.image) | summary)
     return found
 

@@ -102,7 +102,7 @@ def _add_variant(
 def real_examples(
     settings: Settings, detector: Detector, patches: Sequence[Patch], *, variants: int, injections: float
 ) -> Examples:
-    """Examples by kind, from each patch as it is and in `variants` − 1 varied copies, with `injections` arcs in each."""
+    """Examples by kind, from each patch and `variants` − 1 varied copies of it, with `injections` arcs in each."""
     examples: Examples = {kind: [] for kind in SHARES}
     for number, patch in enumerate(tqdm(patches, "real images", mininterval=5)):
         rng = stream(settings.seed, "real examples", number)

@@ -87,10 +87,11 @@ def _columns(rows: list[Row], *names: str) -> np.ndarray:
 def _distinct_in_image(rows: list[Row], kind: str) -> list[Row]:
     if kind == "candidates":
         return [rows[n] for n in survivors(_columns(rows, "x", "y"), *_columns(rows, "score", "reach").T)]
+    sizes = ("x", "y", "score", "length", "width", "radius")
     arcs = [
-        Arc(*sizes, {}, np.array(row["ridge"]), (0, 0))
-        for row, sizes in zip(rows, _columns(rows, "x", "y", "score", "length", "width", "radius"))
-    ]  # type: ignore[call-arg]
+        Arc(**{key: row[key] for key in sizes}, features={}, ridge=np.array(row["ridge"]), centre=(0, 0))
+        for row in rows
+    ]
     kept = {id(arc) for arc in distinct_arcs(arcs)}
     return [row for row, arc in zip(rows, arcs) if id(arc) in kept]
 
