@@ -109,6 +109,13 @@ def model_checksums(wildcards):
     return [models.checksum(path.parent) for path in sorted(root.glob(f"*/{models.DESCRIPTION}"))]
 
 
+def starting_model(wildcards):
+    """Snakemake clears a rule's outputs before it runs, which would delete a model that is adapted a second time."""
+    if SETTINGS.search.model and SETTINGS.search.model.resolve().is_relative_to((OUT / "adapt").resolve()):
+        sys.exit(f"arcsift: {SETTINGS.search.model} would be replaced by adapt; copy it elsewhere, or change out")
+    return model_checksums(wildcards)
+
+
 def searched_shards(wildcards):
     with checkpoints.index.get().output.plan.open() as file:
         return [WORK / f"found/{name}.json" for name in json.load(file)["shards"]]

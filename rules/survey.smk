@@ -78,7 +78,7 @@ rule adapt:
     params:
         settings=used("seed", "search", "tuning"),
         files=image_files,
-        models=model_checksums,
+        models=starting_model,
     script:
         "../workflow_scripts/adapt.py"
 

@@ -1,28 +1,17 @@
 """The Snakemake workflow, run from a folder outside the checkout."""
 
 import os
+import signal
 import subprocess
-import sys
-from pathlib import Path
+import time
 
 import numpy as np
 import pytest
 from astropy.table import Table
-from toys import lens_image, offset, run, save, tan_wcs
+from toys import ENVIRONMENT, lens_image, offset, run, save, tan_wcs, workflow
 
 from arcsift.settings import MockSettings
 from arcsift.tasks.simulate import simulate
-
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-
-
-def workflow(folder, *arguments, status=0):
-    command = ["arcsift", "workflow", "--cores", "2", *map(str, arguments)]
-    done = subprocess.run(
-        command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert done.returncode == status, done.stdout[-4000:]
-    return done.stdout
 
 
 def test_the_whole_dag_runs_once_and_its_model_searches(tmp_path, pretrained):
@@ -77,6 +66,8 @@ def test_adapt_and_completeness_run_on_a_users_images(tmp_path):
     assert (verdict["detail"] == "the new model is used") == (after["value"] > before["value"])
     path = save(tmp_path / "a.fits", lens_image(), tan_wcs())
     assert offset(run(path, tmp_path / "out", model=tmp_path / "results/adapt/model")["candidates"][0]) < 1
+    again = ["adapt", "--config", "images=survey", "search={model: results/adapt/model}"]
+    assert "would be replaced" in workflow(tmp_path, *again, status=1)
     trials = Table.read(tmp_path / "results/completeness/injections.ecsv")
     bright = trials["snr"] > 40
     assert np.mean(trials["detector"][bright] >= 0.5) > np.mean(trials["detector"][~bright] >= 0.5)
@@ -86,3 +77,21 @@ def test_adapt_and_completeness_run_on_a_users_images(tmp_path):
 @pytest.mark.parametrize("profile", ["slurm", "cluster", "gpu"])
 def test_profiles_are_accepted(tmp_path, profile):
     assert "train_detector" in workflow(tmp_path, "--profile", f"profiles/{profile}", "--dry-run", "--quiet", "rules")
+
+
+def test_a_killed_search_continues_and_gives_the_same_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed in range(3):
+        save(tmp_path / f"survey/{seed}.fits", lens_image(seed=seed), tan_wcs(centre=(150, seed)))
+    arguments = ["search", "--config", "images=survey", "search={finder: mediatrix, shard_megapixels: 0.06}"]
+    command = ["arcsift", "workflow", "--cores", "1", *arguments]
+    process = subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, stderr=subprocess.DEVNULL)
+    while len(list(tmp_path.glob("results/logs/search_shard/*.log"))) < 2:
+        assert process.poll() is None
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    workflow(tmp_path, "--unlock", *arguments)
+    assert workflow(tmp_path, "--rerun-incomplete", *arguments).count("rule search_shard") == 2
+    run("survey", "direct", finder="mediatrix")
+    assert Table.read("results/search/arcs.ecsv").pformat() == Table.read("direct/arcs.ecsv").pformat()

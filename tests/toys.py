@@ -1,6 +1,10 @@
 """Small images with known contents, and ways to save and search them."""
 
+import os
+import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
@@ -85,3 +89,15 @@ def run(paths, out, cores=1, **settings):
 
 def offset(row, at=LENS):
     return np.hypot(row["x"] - at[0], row["y"] - at[1])
+
+
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def workflow(folder, *arguments, status=0):
+    command = ["arcsift", "workflow", "--cores", "2", *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert done.returncode == status, done.stdout[-4000:]
+    return done.stdout

@@ -80,7 +80,7 @@ class RestoreSettings(Section):
     )
     channels: int = Field(24, ge=4, le=256, description="Width of the networks' first level.")
     scenes: int = Field(150, ge=1, description="Training scenes of 256 px.")
-    steps: int = Field(700, ge=1, description="Training steps.")
+    steps: int = Field(500, ge=1, description="Training steps.")
     batch_size: int = Field(12, ge=1, description="Crops per step.")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Peak learning rate.")
     test_tiles: int = Field(4, ge=1, description="Tiles on which restoration is measured.")
@@ -97,6 +97,10 @@ class DetectorSettings(Section):
     )
     boxes: Annotated[Literal["extent", "paper"], AnyCase] = Field(
         "extent", description="Boxes that hold each lens's arcs, or the paper's fixed 50 px."
+    )
+    magnify_centre: bool = Field(
+        True,
+        description="Compact detector: also show each window's middle at twice the size, for lenses of a few pixels.",
     )
     pretrained: str = Field(
         "timm/swin_tiny_patch4_window7_224.ms_in1k",

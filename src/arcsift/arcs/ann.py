@@ -1,6 +1,7 @@
 """The arc finder's neural network: one hidden layer, trained with iRPROP−, and kept in FANN's .net format."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,6 +71,12 @@ class Network:
         output = self.output.copy()
         output[-1] -= np.arctanh(np.clip(response, -1 + 1e-12, 1 - 1e-12)) / STEEPNESS
         return Network(self.hidden, output)
+
+
+def averaged(networks: Sequence[Network]) -> Network:
+    """One wider network whose output neuron sums to the mean of theirs."""
+    output = np.vstack([*(each.output[:-1] for each in networks), sum(each.output[-1] for each in networks)])
+    return Network(np.hstack([each.hidden for each in networks]), output / len(networks))
 
 
 def standardisation(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

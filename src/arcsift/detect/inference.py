@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from arcsift.detect.network import Detector, sample_for
 from arcsift.detect.views import cut_view, place_views
+from arcsift.detect.windows import WINDOW_PX
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import Frame
@@ -39,7 +40,7 @@ def _candidate(square: Square, box: np.ndarray, mask: np.ndarray, score: float) 
     u, v = (box[:2] + box[2:]) / 2 - 0.5
     middle = (square.side - 1) / 2
     # A window is centred on a galaxy's peak, which is a better position than a regressed box.
-    if square.step != 1 and np.hypot(u - middle, v - middle) < SNAP_PX:
+    if square.side == WINDOW_PX and np.hypot(u - middle, v - middle) < SNAP_PX:
         u = v = middle
     half = float((box[2:] - box[:2]).mean() / 2)
     rows, columns = np.nonzero(mask)

@@ -37,6 +37,13 @@ class Detector:
     training: dict[str, Any] = field(default_factory=dict)
 
 
+def with_magnified_centre(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+    """Swin's patches are 4 px wide, and would hold a whole small ring in two or three."""
+    (windows,), quarter = inputs, inputs[0].shape[-1] // 4
+    centre = windows[..., quarter:-quarter, quarter:-quarter].flip(1)
+    return torch.cat([windows, torch.nn.functional.interpolate(centre, scale_factor=2, mode="bicubic")], dim=1)
+
+
 def sample_for(side: int) -> DetDataSample:
     shape = (side, side)
     return DetDataSample(metainfo={"img_shape": shape, "ori_shape": shape, "pad_shape": shape, "scale_factor": (1, 1)})
@@ -44,7 +51,10 @@ def sample_for(side: int) -> DetDataSample:
 
 def build_network(settings: DetectorSettings, bands: int) -> torch.nn.Module:
     with DefaultScope.overwrite_default_scope("mmdet"):
-        return MODELS.build(ConfigDict(CONFIGS[settings.architecture](input_channels(settings, bands))))
+        network = MODELS.build(ConfigDict(CONFIGS[settings.architecture](input_channels(settings, bands))))
+    if settings.architecture == "compact" and settings.magnify_centre:
+        network.backbone.register_forward_pre_hook(with_magnified_centre)
+    return network
 
 
 def _from_timm(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -14,7 +14,7 @@ SWIN_STRIDE = 32
 
 
 def input_channels(settings: DetectorSettings, bands: int) -> int:
-    return PLANES if settings.architecture == "compact" else bands
+    return PLANES * (1 + settings.magnify_centre) if settings.architecture == "compact" else bands
 
 
 def place_views(frame: Frame, core: Box, settings: DetectorSettings) -> list[Square]:

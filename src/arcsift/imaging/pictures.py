@@ -37,6 +37,7 @@ def describe_picture(path: Path) -> list[Exposure]:
     with _open(path) as picture:
         shape = picture.height, picture.width
         bands = (names.band_in(names.stem(path)),) if _is_grey(picture) else COLOURS
+        notes = ("only the first of its pages is searched",) * getattr(picture, "is_animated", False)
     check_size(shape)
     if shape[0] * shape[1] > MAX_MEGAPIXELS * 1e6:
         raise InputError(f"the picture is {shape[1]} × {shape[0]} px; the limit is {MAX_MEGAPIXELS} megapixels")
@@ -45,7 +46,7 @@ def describe_picture(path: Path) -> list[Exposure]:
     if role in ("psf", "other"):
         raise Skipped("its name says that it is a PSF or an auxiliary map")
     layers = tuple(Layer(path, None, (n,), role) for n in range(len(bands)))
-    return [Exposure(layers, bands, shape, ((),) * len(bands))]
+    return [Exposure(layers, bands, shape, ((),) * len(bands), notes=notes)]
 
 
 def read_picture(path: Path) -> tuple[np.ndarray, np.ndarray | None]:

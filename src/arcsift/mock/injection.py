@@ -93,7 +93,7 @@ def inject(
     bands = [Band(name="", wavelength_angstrom=6200, zero_point_mag=25, sky_e_per_s=0)] * len(waves)
     around = frame.covering(box)
     under, valid = around.bands[:, *box.within(around.box)], around.band_valid[:, *box.within(around.box)]
-    arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm), bands, 1.0), box, floor) * valid
+    arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm * scale), bands, scale), box, floor) * valid
     slope = conditions.shot_noise[:, None, None]
     variance = 1 + slope * np.maximum(under, 0)
     if arc.sum() < 3e3:

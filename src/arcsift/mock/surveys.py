@@ -7,6 +7,7 @@ from arcsift.imaging.truth import TrueLens
 from arcsift.instruments import Band, Instrument, Optics, load_instrument
 from arcsift.mock import catalogue, impostors
 from arcsift.mock import realistic_recipe as realistic
+from arcsift.mock.blobs import transform
 from arcsift.mock.clusters import add_cluster
 from arcsift.mock.lens_population import draw_einstein_radius
 from arcsift.mock.observation import observe
@@ -172,3 +173,30 @@ def survey_cluster(rng: np.random.Generator, settings: MockSettings) -> tuple[Pi
         radius = rng.uniform(0.22, 0.42) * side * scale if deep else rng.uniform(0.1, 0.38) * min(side * scale, 70)
         add_cluster(rng, scene, min(radius, 30), int(rng.integers(5, 14)), min(depth - 1.8, 25.6), settings)
     return _delivered(rng, scene, 0.6 if deep else 0.25)
+
+
+def survey_artefacts(rng: np.random.Generator) -> Pixels:
+    """A lens-free field crossed by what looks most like a giant arc: long spikes, and the edge of a deeper exposure."""
+    instrument, depth = random_instrument(rng, deep=rng.random() < 0.7)
+    side = round(420 * max(1, 0.07 / instrument.pixel_scale_arcsec))
+    scene = Scene(instrument, (side, side))
+    realistic.add_field(rng, scene, catalogue.generate(rng, *scene.size_arcsec, _density(rng, depth)))
+    roll = rng.choice([0, rng.uniform(0, np.pi)])
+    for x, y in rng.uniform(-0.3, 1.3, (rng.integers(1, 5), 2)) * scene.size_arcsec:
+        star = impostors.star(rng, x, y, depth - rng.uniform(8, 15), instrument, roll)
+        spikes = star[star[:, 2] * star[:, 4] - star[:, 3] ** 2 < 0.01 * (star[:, 2] + star[:, 4]) ** 2]
+        # A segmented mirror's spikes are stronger, longer, and made of several strands.
+        strands = [
+            transform(spikes, np.eye(2), *rng.normal(0, 2.5 * instrument.psf.fwhm_arcsec, 2))
+            for _ in range(rng.integers(3))
+        ]
+        scene.objects.append(np.vstack([star, *strands]))
+    counts = observe(rng, scene).counts
+    if rng.random() < 0.5:
+        rows, columns = np.indices(scene.shape) - side / 2
+        angle, sigma = rng.uniform(0, 2 * np.pi), np.sqrt(instrument.sky_variance) / instrument.gain_e_per_adu
+        beyond = columns * np.cos(angle) + rows * np.sin(angle) > rng.uniform(0, 0.4 * side)
+        counts = counts + beyond * (sigma * rng.lognormal(2, 1))[:, None, None]
+    if rng.random() < 0.6:
+        return array_pixels(as_picture(rng, counts, instrument), instrument.pixel_scale_arcsec, picture=True)
+    return array_pixels(counts.astype(np.float32), instrument.pixel_scale_arcsec)

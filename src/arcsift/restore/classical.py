@@ -29,6 +29,6 @@ def lucy(kernel: np.ndarray, iterations: float, noisy: np.ndarray) -> np.ndarray
 
 
 METHODS = {
-    "Wiener": (wiener_filter, tuple(np.geomspace(1e-4, 1, 9))),
+    "Wiener": (wiener_filter, tuple(np.geomspace(1e-3, 100, 11))),
     "Richardson–Lucy": (lucy, (1, 2, 3, 4, 6, 9)),
 }

@@ -38,7 +38,7 @@ def _non_arc_scores(settings: Settings, finder: ArcFinder, purpose: str) -> dict
 
 
 def _single_arcs(settings: Settings, finder: ArcFinder) -> list[dict]:
-    """As in the paper, only arcs that pass its segmentation and preselection count. Thresholds come from other fields."""
+    """As in the paper, only arcs that pass its segmentation and preselection count. Thresholds are set elsewhere."""
     arcs: dict[str, list[float]] = {method: [] for method in METHODS}
     for number in trange(settings.arcs.single_arcs, desc="single arcs", mininterval=5):
         frame, arc, _ = arc_samples.single_arc(settings, "test", number)

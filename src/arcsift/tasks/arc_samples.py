@@ -18,7 +18,7 @@ from arcsift.imaging.truth import TrueLens
 from arcsift.instruments import load_instrument
 from arcsift.mock.clusters import add_cluster, single_arc_scene
 from arcsift.mock.observation import Camera, draw_scene, observe
-from arcsift.mock.surveys import survey_cluster, survey_stamp
+from arcsift.mock.surveys import survey_artefacts, survey_cluster, survey_stamp
 from arcsift.seeds import stream
 from arcsift.settings import MockSettings, Settings
 from arcsift.tasks.real_sky import Patch, open_patch, survey_patches, varied
@@ -115,6 +115,8 @@ def scene_sample(settings: Settings, number: int) -> Labelled:
     rng = stream(settings.seed, "arc stamps", number)
     scenes = [crowded_scene(settings, "train", number, paper_like=number % 8 == 0)]
     scenes += [survey_stamp(rng, settings.mock) for _ in range(STAMPS_PER_SCENE)]
+    if number % 3 == 0:
+        scenes.append((survey_artefacts(stream(settings.seed, "artefacts", number)), []))
     return joined([ridge_sample(read_frame(pixels), lenses) for pixels, lenses in scenes])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from astropy.table import Table
 
 from arcsift.arcs import segmentation
-from arcsift.arcs.ann import Network, train_network
+from arcsift.arcs.ann import Network, averaged, train_network
 from arcsift.arcs.fann import train_with_fann
 from arcsift.arcs.finder import ArcFinder, find_arcs, save_finder
 from arcsift.arcs.objects import INPUT_SETS, prominence
@@ -26,7 +26,8 @@ NON_ARCS_PER_ARC = 2.5  # the paper's 437 to 175
 TRAINING_SHARE = 0.8
 THRESHOLDS = np.arange(-0.75, 0.76, 0.25)
 NEURON_STUDY_SETS = ("a", "d", "j")
-DEFAULT_NEURONS = 40
+DEFAULT_NEURONS = 32
+DEFAULT_NETWORKS = 5
 DECAY = 3.0
 FALSE_SHARE = 0.0015
 LABELLED_VARIANTS = 2
@@ -71,18 +72,12 @@ def paper_network(
 def default_network(
     rng: np.random.Generator, inputs: np.ndarray, labels: np.ndarray, start: Network | None = None
 ) -> Network:
-    """A new network, or `start` moved a little."""
-    importance, epochs = np.where(labels, prominence(inputs), 1), 40 if start else 300
-    return train_network(
-        rng,
-        inputs,
-        labels,
-        DEFAULT_NEURONS,
-        epochs=epochs,
-        decay=DECAY / len(labels),
-        start=start,
-        importance=importance,
+    """`start` moved a little, or the average of several new networks, which ranks unfamiliar shapes more steadily."""
+    importance = np.where(labels, prominence(inputs), 1)
+    train = partial(
+        train_network, rng, inputs, labels, DEFAULT_NEURONS, decay=DECAY / len(labels), importance=importance
     )
+    return train(epochs=40, start=start) if start else averaged([train(epochs=250) for _ in range(DEFAULT_NETWORKS)])
 
 
 def _validate(settings: Settings, sample: dict[str, np.ndarray], choice: tuple[str, str, int]) -> list[dict]:

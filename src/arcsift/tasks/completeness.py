@@ -80,7 +80,7 @@ def trials_in(
                 "is_ab": sky.zero_point is not None,
             }
             rows.append(row | {"detector": scores[0], "arcs": scores[1]})
-    return rows, [[each.score for each in found if sky.is_clear(each.x, each.y)] for found in before]  # type: ignore[attr-defined]
+    return rows, [[each.score for each in found if sky.is_clear(each.x, each.y)] for found in before]
 
 
 def spread(rng: np.random.Generator, patches: Sequence[Patch], total: int) -> np.ndarray:

@@ -17,8 +17,8 @@ from arcsift.tasks.real_sky import labelled_patches
 from arcsift.training import Run, threads
 
 REAL_SHARE = 0.4
-LABELLED_VARIANTS = 12
-LABELLED_INJECTIONS = 0.7
+LABELLED_VARIANTS = 8
+LABELLED_INJECTIONS = 0.9
 
 
 def train(

@@ -140,7 +140,9 @@ def evaluate(settings: Settings, model: Path, out: Path) -> None:
     ]
     bias = np.median(ratios) - 1 if ratios else np.nan
     summary.append(figure_row("Median flux bias at S/N 14 to 28", bias, f"{len(ratios)} sources and bands"))
-    y, x = np.unravel_index(ndimage.uniform_filter(np.arcsinh(clear.sum(axis=0)), 100).argmax(), clear.shape[1:])
+    y, x = np.unravel_index(
+        ndimage.uniform_filter(np.arcsinh(clear.sum(axis=0)), 180, mode="constant").argmax(), clear.shape[1:]
+    )
     part = (slice(None), *Box.around(x, y, 90).clip(Box.of(clear.shape)).slices)
     pictures = {
         "noisy, linear": min_max(_colour(noisy[part])),

@@ -44,8 +44,9 @@ def provenance(settings: SearchSettings) -> dict[str, Any]:
     return {"arcsift_version": __version__, "settings": settings.model_dump(mode="json"), "model_sha256": checksums}
 
 
-def input_files(paths: Sequence[Path], settings: SearchSettings, out: Path) -> list[Path]:
-    files = list_files(paths, leave_out=filter(None, (out, settings.mask)))
+def input_files(paths: Sequence[Path], settings: SearchSettings, results: Path | None = None) -> list[Path]:
+    """`results` is the workflow's own folder, whose mocks and plots are not the user's images."""
+    files = list_files(paths, leave_out=filter(None, (results, settings.mask)))
     if not files:
         raise InputError(f"{', '.join(map(str, paths))}: no FITS, PNG, JPEG or TIFF files there")
     return [path for path in with_neighbouring_maps(files) if not (settings.mask and path.samefile(settings.mask))]
@@ -97,7 +98,7 @@ def search(
     """Search files and folders, write the results into `out`, and return the tables by name."""
     settings, out = settings or SearchSettings(), Path(out)
     check_inputs(settings)
-    files = input_files([Path(path) for path in paths], settings, out)
+    files = input_files([Path(path) for path in paths], settings)
     check_output_folder(out, [settings.mask, settings.known, settings.at])
     images, refusals = assemble(describe_all(files, cores), settings.bands)
     found = search_in_parallel(map(Piece, images), settings, cores)
