@@ -15,7 +15,7 @@ KINDS = ("spiral", "spiral", "ring", "merger", "edge_on", "neighbours", "massive
 
 
 def row_pair(instrument: str, size_px: int) -> list[np.ndarray]:
-    """The first lenses of a field that are resolved, and its brightest object of each other kind."""
+    """The first lenses of a field that are resolved, and a bright object of each other kind."""
     rng = np.random.default_rng(4)
     settings = MockSettings(recipe="realistic", instrument=instrument, size_px=size_px, lenses_per_arcmin2=1.4)
     seen = observe(rng, draw_scene(rng, settings, instrument_of(settings)))
@@ -26,7 +26,8 @@ def row_pair(instrument: str, size_px: int) -> list[np.ndarray]:
     others = [(kind, x / scale, y / scale) for kind, x, y in seen.scene.labels if inner.holds(x / scale, y / scale)]
     others.sort(key=lambda each: -frame.light[round(each[2]), round(each[1])])
     for kind in KINDS:
-        _, x, y = others.pop(next(n for n, each in enumerate(others) if each[0] == kind))
+        _, x, y = [each for each in others if each[0] == kind][0 if kind in ("spiral", "ring", "star") else 2]
+        others = [each for each in others if np.hypot(each[1] - x, each[2] - y) > 60]
         squares.append(Square(x, y, (140 if scale < 0.1 else 70) / SIDE, SIDE))
     cuts = np.array([[resample(band, frame.box, square) for band in frame.bands[::-1]] for square in squares])
     level = np.maximum(cuts.mean(axis=1, keepdims=True), 0.01)

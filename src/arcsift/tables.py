@@ -67,6 +67,8 @@ def _read_text(path: Path) -> Table:
     lines = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip(" \t,;")]
     if not lines:
         raise ValueError("the file is empty")
+    if any("\0" in line for line in lines):
+        raise ValueError("it holds NUL characters; save it as UTF-8 text")
     if lines[0].startswith("# %ECSV"):
         return text_tables.read(lines, format="ecsv")
     data = [line for line in lines if not line.startswith("#")] or lines

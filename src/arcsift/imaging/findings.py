@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+SAME_RIDGE_SHARE = 0.4
 ARC_FEATURES = {
     "length_to_width": "L/W",
     "coherence": "s, the mean product of neighbouring unit normals",
@@ -102,11 +103,12 @@ def distinct_arcs(arcs: Sequence[Arc]) -> list[Arc]:
     ranked = sorted(arcs, key=lambda arc: -arc.score)
     if not ranked:
         return []
-    middles = KDTree([(arc.x, arc.y) for arc in ranked])
+    middles, points = KDTree([(arc.x, arc.y) for arc in ranked]), [arc.points() for arc in ranked]
     rivals: list[set[int]] = [set() for _ in ranked]
     for index, arc in enumerate(ranked):
-        for other in middles.query_ball_point((arc.x, arc.y), arc.length / 2 + arc.width + 3):
-            if other != index and arc.distance_to(ranked[other].x, ranked[other].y) < max(0.7 * arc.width, 3):
+        ridge, reach = KDTree(points[index]), max(0.7 * arc.width, 3)
+        for other in middles.query_ball_point((arc.x, arc.y), 0.7 * arc.length + reach):
+            if other != index and np.mean(ridge.query(points[other])[0] < reach) > SAME_RIDGE_SHARE:
                 rivals[max(index, other)].add(min(index, other))
     kept: set[int] = set()
     for index, better in enumerate(rivals):

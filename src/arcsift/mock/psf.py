@@ -56,7 +56,13 @@ def _kernel(optics: Optics, wavelength: float, u: float, v: float, pixel_scale: 
     side = 2 * KERNEL_RADIUS_PX * cells - 1
     seen = galsim.Convolve(psf_profile(optics, wavelength, u, v), galsim.Pixel(pixel_scale))
     # Not normalised: the percent or two of light beyond the kernel is scattered too thinly to draw, not in the core.
-    return seen.drawImage(nx=side, ny=side, scale=pixel_scale / cells, method="no_pixel").array
+    kernel = seen.drawImage(nx=side, ny=side, scale=pixel_scale / cells, method="no_pixel").array
+    # A bright star would show the kernel's square edge, so its rim fades out, and that light is spread further in.
+    line = (np.arange(side) - side // 2) / (cells * KERNEL_RADIUS_PX)
+    radius = np.hypot(line[:, None], line)
+    fade = np.sin(np.pi / 2 * np.clip((1 - radius) / 0.4, 0, 1)) ** 2
+    spread = fade * np.exp(-4 * radius**2)
+    return kernel * fade + (kernel * (1 - fade)).sum() * spread / spread.sum()
 
 
 class Psf:
@@ -75,6 +81,9 @@ class Psf:
             ],
             np.float32,
         )
+        self.throughput = self.kernels.sum(axis=(1, 2))
+        line = (np.arange(self.kernels.shape[1]) - self.kernels.shape[1] // 2) / self.cells
+        self.sigma_px = float(np.sqrt(self.kernels.sum(axis=(0, 1)) @ line**2 / self.throughput.sum()))
         self._transfers: dict[tuple[int, int], np.ndarray] = {}
 
     @classmethod

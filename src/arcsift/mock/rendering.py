@@ -13,6 +13,7 @@ from arcsift.mock.psf import KERNEL_RADIUS_PX, PAINT_BLUR_CELLS, Psf
 # Few distinct canvas sizes, each quick to transform, let objects share the PSF's transform.
 CANVAS_SIDES = np.array([32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 960, 1080, 1152, 1280])
 WING_PX = 10
+WIDE_PX = 9.0
 
 
 def to_pixel_units(light: np.ndarray, pixel_scale: float, flux_scale: np.ndarray) -> np.ndarray:
@@ -49,7 +50,7 @@ def _canvas(reach: Box, region: Box) -> Box:
 def _draw(light: np.ndarray, psf: Psf, canvas: Box, floor: np.ndarray) -> np.ndarray:
     cells, (height, width) = psf.cells, canvas.shape
     fine = np.zeros((len(floor), height * cells, width * cells), np.float32)
-    paint(fine, light, canvas.x0, canvas.y0, 1 / cells, floor / cells**2, PAINT_BLUR_CELLS)
+    paint(fine, light, float(canvas.x0), float(canvas.y0), 1 / cells, floor / cells**2, PAINT_BLUR_CELLS)
     spectrum = fft.rfft2(fine)
     spectrum *= psf.transfer((height * cells, width * cells))
     # Summing the aliased rows of the spectrum keeps every `cells`-th row of the image, at a fraction of the cost.
@@ -60,7 +61,17 @@ def _draw(light: np.ndarray, psf: Psf, canvas: Box, floor: np.ndarray) -> np.nda
 def render(objects: Sequence[np.ndarray], psf: Psf, region: Box, floor: np.ndarray) -> np.ndarray:
     """The objects (blobs in pixel units) on `region`, as (band, row, column). Light under `floor` is left out."""
     image = np.zeros((len(floor), *region.shape), np.float32)
-    reaches = [(light, footprint(light, floor)) for light in objects if len(light)]
+    reaches = []
+    for light in objects:
+        # The faint, wide parts of galaxies would need the largest FFTs, yet the PSF only widens them a little.
+        is_wide = light[:, 2] * light[:, 4] - light[:, 3] ** 2 > WIDE_PX**2 * (light[:, 2] + light[:, 4] - WIDE_PX**2)
+        is_wide &= light[:, 2] > WIDE_PX**2
+        if is_wide.any():
+            wide, light = light[is_wide], light[~is_wide]
+            wide[:, FLUX] *= psf.throughput
+            paint(image, wide, float(region.x0), float(region.y0), 1.0, floor, psf.sigma_px)
+        if len(light):
+            reaches.append((light, footprint(light, floor)))
     jobs = [(light, reach, _canvas(reach, region)) for light, reach in reaches if reach.clip(region).area]
     whole = _canvas(region.grow(1), region)
     if sum(canvas.area + 1500 for *_, canvas in jobs) > whole.area and len(jobs) > 1:

@@ -1,10 +1,10 @@
-"""Stamps from randomly varied surveys, for models that must work on any of them."""
+"""Stamps and fields from randomly varied surveys, for models that must work on any of them."""
 
 import numpy as np
 
 from arcsift.imaging.pixels import Pixels, array_pixels
 from arcsift.imaging.truth import TrueLens
-from arcsift.instruments import Band, Instrument, Optics, load_instrument
+from arcsift.instruments import load_instrument
 from arcsift.mock import catalogue, impostors
 from arcsift.mock import realistic_recipe as realistic
 from arcsift.mock.blobs import transform
@@ -13,81 +13,12 @@ from arcsift.mock.lens_population import draw_einstein_radius
 from arcsift.mock.observation import observe
 from arcsift.mock.paper_recipe import fill_paper_scene
 from arcsift.mock.psf import blurred
+from arcsift.mock.random_surveys import as_picture, random_instrument
 from arcsift.mock.scene import Scene
 from arcsift.settings import MockSettings
 
-BAND_SETS = {
-    (6200,): 0.2,
-    (7600,): 0.14,
-    (4800,): 0.04,
-    (4800, 6200, 7600): 0.3,
-    (4800, 6200, 9200): 0.22,
-    (6200, 7600): 0.1,
-}
 SUBJECTS = {"lens": 0.52, "massive": 0.2, "spiral": 0.12, "ring": 0.04, "merger": 0.05, "edge_on": 0.03, "star": 0.04}
 PAPER_RECIPE_SHARE = 0.14
-
-
-def random_instrument(rng: np.random.Generator, *, deep: bool = False) -> tuple[Instrument, float]:
-    """A space or ground survey with one to three bands, and its 5σ depth for a point source.
-
-    Values that shape the PSF come from short lists, so that its kernels are drawn once and reused.
-    """
-    if deep or rng.random() < 0.42:
-        scale, fwhm = [(0.04, 0.09), (0.05, 0.11), (0.05, 0.15), (0.074, 0.15), (0.1, 0.2), (0.1, 0.3)][rng.integers(6)]
-        optics, depth = (
-            Optics(kind="moffat", fwhm_arcsec=fwhm, beta=2.5, spikes=rng.choice([4, 6])),
-            rng.uniform(25.6, 28),
-        )
-    else:
-        scale = rng.choice([0.168, 0.186, 0.2, 0.214, 0.262, 0.262, 0.34])
-        fwhm = np.clip(round(scale * rng.uniform(3, 5.2), 1), 0.6, 1.4)
-        optics = Optics(kind="moffat", fwhm_arcsec=fwhm, beta=rng.choice([2.5, 3.5]))
-        depth = rng.normal(25.3 - 2.2 * (fwhm - 0.8), 0.55)
-    depth += deep * rng.uniform(1.2, 2.5)
-    sky = rng.uniform(60, 400) if scale < 0.15 else rng.uniform(1000, 5000)
-    limit_e = 5 * np.sqrt(sky * (3.5 * (fwhm / scale) ** 2 + 1))
-    wavelengths = list(BAND_SETS)[rng.choice(len(BAND_SETS), p=list(BAND_SETS.values()))]
-    bands = tuple(
-        Band(
-            name=str(wavelength),
-            wavelength_angstrom=wavelength,
-            zero_point_mag=depth - 1.8 * np.log(wavelength / 6200) + rng.normal(0, 0.25) + 2.5 * np.log10(limit_e / 4),
-            sky_e_per_s=sky / 4,
-            blur=rng.choice([0.85, 1, 1, 1, 1.2]) if scale > 0.15 else rng.choice([1, 1, 1, 1.3, 2][: 2 + 2 * n]),
-        )
-        for n, wavelength in enumerate(wavelengths)
-    )
-    instrument = Instrument(
-        name="varied",
-        pixel_scale_arcsec=scale,
-        chip_px=(4096, 4096),
-        exposure_s=1,
-        exposures=4,
-        read_noise_e=1,
-        gain_e_per_adu=0.2,
-        full_well_e=np.sqrt(sky) * 10 ** rng.uniform(2.6, 4),
-        noise_correlation_px=rng.choice([0, 0, 0.4, 0.5, 0.65]),
-        psf=optics,
-        bands=bands,
-    )
-    return instrument, depth
-
-
-def as_picture(rng: np.random.Generator, counts: np.ndarray, instrument: Instrument) -> np.ndarray:
-    """An 8-bit picture with a random asinh stretch and black level, as survey viewers and press offices make them."""
-    signal = counts * instrument.gain_e_per_adu - instrument.background_e[:, None, None]
-    signal = signal / np.sqrt(instrument.sky_variance)[:, None, None] * rng.lognormal(0, 0.25, (len(counts), 1, 1))
-    soft, white = 10 ** rng.uniform(0.6, 1.8), 10 ** rng.uniform(1.6, 3)
-    if rng.random() < 0.4:
-        white = max(signal[:, counts.shape[1] // 3 : -counts.shape[1] // 3].max() * rng.uniform(0.6, 1.2), 10)
-    signal += rng.choice([0, 0, 1, 3])
-    # Lupton's stretch scales all bands by one factor, which keeps colours; the other kind stretches each alone.
-    level = np.maximum(signal.mean(axis=0) if rng.random() < 0.6 else signal, 1e-3)
-    shown = signal / level * np.arcsinh(level / soft) / np.arcsinh(white / soft)
-    if rng.random() < 0.5:
-        shown /= np.maximum(shown.max(axis=0), 1)
-    return np.rint(255 * shown.clip(0, 1)).astype(np.uint8)
 
 
 def _add_impostor(

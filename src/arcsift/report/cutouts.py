@@ -28,6 +28,8 @@ def _jpeg(planes: np.ndarray, top: float) -> str:
 
 def _pictures(frame: Frame, square: Square, *, subtract_centre: bool) -> dict[str, Any]:
     sums, valid = cut_sums(frame, square)
+    # Balanced so that the frame's typical source is white.
+    sums /= np.square(frame.calibration.weights).sum(axis=1)[:, None, None]
     sums /= max(pixel_noise(np.where(valid, sums.mean(axis=0), np.nan)), 0.2 / max(square.step, 1))
     if subtract_centre:
         models = [galaxy_model(plane, valid) for plane in sums]

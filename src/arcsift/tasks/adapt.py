@@ -23,8 +23,8 @@ from arcsift.tasks.arc_training import default_network
 from arcsift.tasks.completeness import spread, trials_in
 from arcsift.tasks.detector_inputs import mock_examples
 from arcsift.tasks.finders import Finders, load_finders
+from arcsift.tasks.patches import Patch, survey_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
-from arcsift.tasks.real_sky import Patch, survey_patches
 from arcsift.training import Run, threads
 
 REAL_SHARE = 0.7

@@ -21,7 +21,9 @@ from arcsift.mock.observation import Camera, draw_scene, observe
 from arcsift.mock.surveys import survey_artefacts, survey_cluster, survey_stamp
 from arcsift.seeds import stream
 from arcsift.settings import MockSettings, Settings
-from arcsift.tasks.real_sky import Patch, open_patch, survey_patches, varied
+from arcsift.tasks.patches import Patch, survey_patches
+from arcsift.tasks.real_sky import open_patch
+from arcsift.tasks.variations import varied
 
 PAPER_INSTRUMENT = "hst_wfpc2"
 # What counts as an arc, wherever arcs are counted.

@@ -21,7 +21,8 @@ from arcsift.seeds import stream
 from arcsift.settings import Settings
 from arcsift.tables import Field, build_table, write_table
 from arcsift.tasks.finders import PARTS, Finders, load_finders
-from arcsift.tasks.real_sky import Patch, open_patch, survey_patches
+from arcsift.tasks.patches import Patch, survey_patches
+from arcsift.tasks.real_sky import open_patch
 
 FIELDS = (
     Field("image", str, None, "The image that it was put into"),

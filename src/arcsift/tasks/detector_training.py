@@ -12,8 +12,8 @@ from arcsift.errors import InputError
 from arcsift.mock.observation import instrument_of
 from arcsift.settings import Settings
 from arcsift.tables import write_table
+from arcsift.tasks.patches import labelled_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
-from arcsift.tasks.real_sky import labelled_patches
 from arcsift.training import Run, threads
 
 REAL_SHARE = 0.4

@@ -19,7 +19,9 @@ from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
 from arcsift.seeds import stream
 from arcsift.settings import Settings
-from arcsift.tasks.real_sky import Patch, Sky, open_patch, varied, without_arcs
+from arcsift.tasks.patches import Patch
+from arcsift.tasks.real_sky import Sky, open_patch
+from arcsift.tasks.variations import varied, without_arcs
 
 LENS_MATCH_ARCSEC = 3.0
 LEAST_PLAUSIBLE_SCORE = 0.1
