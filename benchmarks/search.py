@@ -71,7 +71,7 @@ def arcs(folder: Path) -> None:
     words = [word for key, value in options.items() for word in (f"-{key}", value)]
     peer = per_extra_tile(
         "SExtractor, 1 band",
-        lambda count: sum(cost_of("source-extractor", f"{path}[1]", *words).cpu_s for path in one[:count]),
+        lambda count: sum(cost_of("source-extractor", f"{path}[0]", *words).cpu_s for path in one[:count]),
         2,
         32,
     )

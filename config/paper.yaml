@@ -13,4 +13,4 @@ detector:
   steps: 210000
   batch_size: 1
   learning_rate: 0.0001
-arcs: {single_arcs: 1000, scenes: 1000, test_scenes: 100}
+arcs: {single_arcs: 1000, non_arcs: 2500, scenes: 1000, test_scenes: 100}

@@ -23,7 +23,11 @@ EXAMPLE_SETTINGS = {"architecture", "stretch", "boxes", "scene_px", "lenses_per_
 TRAINING_SETTINGS = set(type(SETTINGS.detector).model_fields) - {"threshold"}
 SHARD_SETTINGS = set(type(SETTINGS.search).model_fields) - {"shard_megapixels"}
 
-SCENE_MB = 0.1 if IS_COMPACT else 14 * (SETTINGS.detector.scene_px / 1000) ** 2
+SCENE_MB = (
+    0.06
+    if SETTINGS.detector.surveys == "many"
+    else (3 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
+)
 MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 3000 else 1200
 SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000
 TRAINING_THREADS = 1 if IS_COMPACT else 8

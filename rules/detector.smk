@@ -26,6 +26,7 @@ rule detector_examples:
         examples=OUT / "examples/{variant}/{shard}.npz",
     log:
         LOGS / "detector_examples/{variant}/{shard}.log",
+    priority: 1
     conda:
         "../envs/arcsift.yaml"
     threads: 1
@@ -49,6 +50,7 @@ rule train_detector:
         model=directory(OUT / "variants/{variant}/detector"),
     log:
         LOGS / "train_detector/{variant}.log",
+    priority: 1
     conda:
         "../envs/arcsift.yaml"
     threads: TRAINING_THREADS

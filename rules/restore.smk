@@ -6,6 +6,7 @@ rule train_restorer:
         model=directory(OUT / "variants/restored/restore"),
     log:
         LOGS / "train_restorer.log",
+    priority: 1
     conda:
         "../envs/arcsift.yaml"
     threads: 1

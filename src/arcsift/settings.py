@@ -66,7 +66,7 @@ class SampleSettings(Section):
 
     validation_tiles: int = Field(24, ge=1, description="Tiles on which thresholds and restoration are chosen.")
     test_tiles: int = Field(60, ge=1, description="Tiles on which results are measured.")
-    blank_tiles: int = Field(30, ge=1, description="Lens-free tiles, streamed, on which false candidates are counted.")
+    blank_tiles: int = Field(15, ge=1, description="Lens-free tiles, streamed, on which false candidates are counted.")
     tiles_per_job: int = Field(30, ge=1, description="Tiles that one job draws or searches.")
     precision: float = Field(0.98, gt=0, le=1, description="The validation precision at which the threshold is set.")
     min_arc_snr: float = Field(16, ge=0, description="Lenses under this arc S/N count neither way in headline figures.")
@@ -106,14 +106,14 @@ class DetectorSettings(Section):
         "timm/swin_tiny_patch4_window7_224.ms_in1k",
         description="Swin-T weights: a Hugging Face name, or a folder with timm's model.safetensors.",
     )
-    scenes: int = Field(3000, ge=1, description="Training scenes. They are drawn in memory and not stored.")
-    scenes_per_job: int = Field(1500, ge=1, description="Training scenes that one job draws.")
-    scene_px: int = Field(192, ge=64, le=1000, description="Side of a training scene.")
-    lenses_per_arcmin2: float = Field(14, gt=0, le=50, description="Density of lenses in training scenes.")
+    scenes: int = Field(700, ge=1, description="Training scenes. They are drawn in memory and not stored.")
+    scenes_per_job: int = Field(350, ge=1, description="Training scenes that one job draws.")
+    scene_px: int = Field(400, ge=64, le=1000, description="Side of a training scene.")
+    lenses_per_arcmin2: float = Field(20, gt=0, le=50, description="Density of lenses in training scenes.")
     surveys: Annotated[Literal["instrument", "many"], AnyCase] = Field(
         "instrument", description="Train on `mock.instrument` alone, or on stamps of randomly varied surveys."
     )
-    steps: int = Field(500, ge=1, description="Training steps.")
+    steps: int = Field(560, ge=1, description="Training steps.")
     batch_size: int = Field(32, ge=1, description="Windows or tiles per step.")
     learning_rate: float = Field(1.5e-3, gt=0, le=1, description="Peak learning rate.")
     real_steps: int = Field(3000, ge=1, description="Further steps on mocks and the `labelled` images together.")
@@ -140,11 +140,11 @@ class ArcSettings(Section):
     hidden_neurons: int = Field(4, ge=2, le=15, description="Paper method: neurons in the hidden layer.")
     train_on: Annotated[Literal["pure", "noisy"], AnyCase] = Field("pure", description="Paper method: training arcs.")
     splits: int = Field(40, ge=1, description="Random 80/20 splits behind each validation figure.")
-    single_arcs: int = Field(300, ge=10, description="Isolated cluster arcs, each drawn pure and with noise.")
-    non_arcs: int = Field(2000, ge=10, description="Least number of preselected non-arcs.")
+    single_arcs: int = Field(175, ge=10, description="Isolated cluster arcs, each drawn pure and with noise.")
+    non_arcs: int = Field(437, ge=10, description="Least number of preselected non-arcs.")
     non_arc_images: Path | None = Field(None, description="Lens-free images to take non-arcs from; empty uses mocks.")
-    scenes: int = Field(80, ge=2, description="Default method: crowded cluster scenes to train on.")
-    test_scenes: int = Field(20, ge=1, description="Crowded cluster scenes on which both methods are measured.")
+    scenes: int = Field(60, ge=2, description="Default method: crowded cluster scenes to train on.")
+    test_scenes: int = Field(12, ge=1, description="Crowded cluster scenes on which both methods are measured.")
     engine: Annotated[Literal["numpy", "fann"], AnyCase] = Field(
         "numpy", description="What trains the networks. `fann` needs the fann2 extra."
     )

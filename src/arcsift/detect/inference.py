@@ -18,7 +18,7 @@ from arcsift.imaging.tiles import Box
 from arcsift.training import device, threads
 
 BATCH_WINDOWS = 24
-SECOND_LOOK_LOGITS = 2.0
+SECOND_LOOK_LOGITS = 1.5
 SNAP_PX = 2.5
 TURNS = (
     lambda views: views.flip(-1, -2),

@@ -27,8 +27,8 @@ class Level(NamedTuple):
     """The larger a lens, the more light lies at its centre, so wide windows go to the few brightest places."""
 
 
-LEVELS = (Level(0.07, 70), Level(0.175, 14), Level(0.44, 2.5), Level(1.1, 0.5))
-MIN_SIGNIFICANCE = 7.0
+LEVELS = (Level(0.07, 50), Level(0.175, 12), Level(0.44, 2.5), Level(1.1, 0.5))
+MIN_SIGNIFICANCE = 10.0
 STAMP_WINDOWS = (5, 2, 1, 1)
 RIVALS = 10
 MODEL_ERROR = 0.03

@@ -1,5 +1,7 @@
 """World coordinates and pixel scales from FITS headers."""
 
+import hashlib
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +14,9 @@ from astropy.wcs.utils import proj_plane_pixel_area
 from arcsift.imaging.image import Footprint
 
 SCALE_KEYS = ("PIXSCALE", "PIXSCAL1", "PIXSCAL", "PIXELSCL", "PIX_SCAL", "SECPIX", "SECPIX1", "SCALE")
+WCS_CARD = re.compile(
+    r"C(R|D|TYPE|UNIT|PDIS|NPIX)|P[CVS]\d|[AB]P?_|D[PQ]\d|D2IM|WAT|AMD|PLT|PPO|L..POLE|RADE|EQUINOX|EPOCH"
+)
 ARCSEC_PER_RADIAN = 206264.806
 
 
@@ -29,6 +34,12 @@ def icrs_vectors(wcs: WCS, x: Any, y: Any) -> np.ndarray:
     return wcs.pixel_to_world(x, y).icrs.cartesian.xyz.value.T
 
 
+def grid_key(hdu: fits.ImageHDU) -> str:
+    """A digest of an extension's shape and WCS cards. A WCS is slow to build, and bands usually share one."""
+    cards = [card.image for card in hdu.header.cards if WCS_CARD.match(card.keyword)]
+    return hashlib.sha256(repr((hdu.shape[-2:], cards)).encode()).hexdigest()[:16]
+
+
 def locate(hdus: fits.HDUList, number: int) -> tuple[Footprint, float]:
     """An extension's place on the sky, and its pixel scale in arcsec."""
     header = hdus[number].header
@@ -40,7 +51,7 @@ def locate(hdus: fits.HDUList, number: int) -> tuple[Footprint, float]:
     scale = 3600 * float(np.sqrt(proj_plane_pixel_area(wcs)))
     if not (np.isfinite(centre).all() and scale > 0):
         raise ValueError("it does not reach the image's centre")
-    return Footprint(tuple(centre.tolist()), scale * float(np.hypot(width, height)) / 2), scale
+    return Footprint(tuple(centre.tolist()), scale * float(np.hypot(width, height)) / 2, grid_key(hdus[number])), scale
 
 
 def header_scale(header: Mapping[str, Any]) -> tuple[float, str] | None:

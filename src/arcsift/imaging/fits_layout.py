@@ -15,8 +15,8 @@ from astropy.io import fits
 from arcsift.errors import InputError
 from arcsift.files import decompressor
 from arcsift.imaging import names
-from arcsift.imaging.astrometry import header_scale, locate
-from arcsift.imaging.image import MIN_SIDE_PX, Band, Exposure, Layer, Role, Skipped, check_size
+from arcsift.imaging.astrometry import grid_key, header_scale, locate
+from arcsift.imaging.image import MIN_SIDE_PX, Band, Exposure, Footprint, Layer, Role, Skipped, check_size
 
 MAX_CUBE_BANDS = 10
 MAX_STAMPS = 1_000_000
@@ -68,7 +68,9 @@ def _are_chips(header: Mapping[str, Any]) -> bool:
     )
 
 
-def _exposures(path: Path, hdus: fits.HDUList, number: int, role: Role) -> list[Exposure]:
+def _exposures(
+    path: Path, hdus: fits.HDUList, number: int, role: Role, located: dict[str, tuple[Footprint, float]]
+) -> list[Exposure]:
     hdu = hdus[number]
     own, primary = _Cards(hdu.header), _Cards(hdus[0].header)
     header: Mapping[str, Any] = ChainMap(own, primary)  # type: ignore[arg-type]
@@ -77,7 +79,9 @@ def _exposures(path: Path, hdus: fits.HDUList, number: int, role: Role) -> list[
     notes: tuple[str, ...] = ()
     try:
         if "CTYPE1" in own or "PLTRAH" in own:
-            (footprint, scale), origin = locate(hdus, number), "the WCS"
+            if (key := grid_key(hdu)) not in located:
+                located[key] = locate(hdus, number)
+            (footprint, scale), origin = located[key], "the WCS"
     except Exception as error:
         notes = (f"no sky coordinates: astropy cannot use the WCS ({str(error).strip().splitlines()[-1]})",)
     if scale is None and (stated := header_scale(header)):
@@ -127,6 +131,7 @@ def _attach_extensions(hdus: fits.HDUList, found: dict[int, list[Exposure]]) -> 
 def describe_fits(path: Path) -> list[Exposure]:
     """The file's science exposures or, in a file of quality maps alone, those maps."""
     found: dict[int, list[Exposure]] = {}
+    located: dict[str, tuple[Footprint, float]] = {}
     passed_over = set()
     with warnings.catch_warnings(record=True) as caught, fits.open(path) as hdus:
         warnings.simplefilter("always")
@@ -137,7 +142,7 @@ def describe_fits(path: Path) -> list[Exposure]:
             check_size(hdu.shape)
             role = _role(path, hdu.name, _Cards(hdu.header))
             if role in ("science", *QUALITY_ROLES):
-                found[number] = _exposures(path, hdus, number, role)
+                found[number] = _exposures(path, hdus, number, role, located)
             else:
                 passed_over.add("a PSF" if role == "psf" else "an auxiliary map")
         _attach_extensions(hdus, found)

@@ -33,6 +33,8 @@ class Footprint(NamedTuple):
     """An ICRS unit vector."""
     radius_arcsec: float
     """To the corners."""
+    grid: str
+    """Equal for extensions whose pixels are the same places on the sky."""
 
 
 @dataclass(frozen=True)

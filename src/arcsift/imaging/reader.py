@@ -72,7 +72,8 @@ class Reader:
 
     @cached_property
     def _other_grids(self) -> dict[Exposure, WCS | None]:
-        return {exposure: self._wcs(exposure) for exposure in self.image.exposures[1:]}
+        own = self.image.reference.footprint
+        return {exposure: self._wcs(exposure) for exposure in self.image.exposures if exposure.footprint != own}
 
     @cached_property
     def extent(self) -> Box:

@@ -1,6 +1,7 @@
 """What the detector is trained from: pretrained weights and examples cut from mocks."""
 
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from arcsift.detect.examples import Example, examples_of, save_examples
 from arcsift.errors import InputError, cause_of
 from arcsift.files import atomic
 from arcsift.imaging.frame import read_frame
+from arcsift.imaging.pixels import Pixels
+from arcsift.imaging.truth import TrueLens
 from arcsift.mock.observation import draw_scene, instrument_of, observe
 from arcsift.mock.surveys import survey_stamp
 from arcsift.parallel import run_jobs
@@ -18,7 +21,8 @@ from arcsift.settings import Settings
 from arcsift.tasks.finders import load_part
 
 PRETRAINED_FILE = "model.safetensors"
-PLAIN_PER_SCENE = {"instrument": 4, "many": 2}
+PLAIN_PER_STAMP = 2
+PLAIN_PER_ARCMIN2 = 45
 
 
 def fetch_pretrained(name: str, out: Path) -> None:
@@ -35,16 +39,22 @@ def fetch_pretrained(name: str, out: Path) -> None:
 
 def scene_examples(settings: Settings, restorer: Path | None, number: int) -> list[Example]:
     rng, own = stream(settings.seed, "detector train", number), settings.detector
+
+    def examples(pixels: Pixels, lenses: list[TrueLens], most_plain: int) -> list[Example]:
+        frame = read_frame(pixels)
+        seen = load_part("restore", restorer).restore_frame(frame) if restorer else frame
+        return examples_of(rng, seen, lenses, own, most_plain=most_plain)
+
     if own.surveys == "many":
-        pixels, lenses = survey_stamp(rng, settings.mock)
-    else:
-        crowded = {"size_px": own.scene_px, "lenses_per_arcmin2": own.lenses_per_arcmin2, "whole_chip": False}
-        seen = observe(rng, draw_scene(rng, settings.mock.model_copy(update=crowded), instrument_of(settings.mock)))
-        pixels, lenses = seen.pixels, seen.lenses
-    frame = read_frame(pixels)
-    if restorer:
-        frame = load_part("restore", restorer).restore_frame(frame)
-    return examples_of(rng, frame, lenses, own, most_plain=PLAIN_PER_SCENE[own.surveys])
+        return examples(*survey_stamp(rng, settings.mock), PLAIN_PER_STAMP)
+    crowded = {"size_px": own.scene_px, "lenses_per_arcmin2": own.lenses_per_arcmin2, "whole_chip": False}
+    scene = draw_scene(rng, settings.mock.model_copy(update=crowded), instrument_of(settings.mock))
+    observed, plain = observe(rng, scene), round(PLAIN_PER_ARCMIN2 * scene.area_arcmin2)
+    found = examples(observed.pixels, observed.lenses, plain // 4)
+    if own.architecture == "paper":
+        return found
+    # In a scene this rich, most bright galaxies are lenses. Its twin without arcs keeps that from being learnt.
+    return found + examples(observe(rng, replace(scene, lenses=[])).pixels, [], plain + 1)
 
 
 def mock_examples(settings: Settings, numbers: range, restorer: Path | None, cores: int) -> list[Example]:
