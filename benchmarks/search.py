@@ -59,6 +59,9 @@ def detector(folder: Path) -> None:
 
 def arcs(folder: Path) -> None:
     one, three = tiles(folder / "one", 62, bands=("i",)), tiles(folder / "three", 62, bands=("g", "r", "i"))
+    # SExtractor cannot read a file with a compressed extension, so both programs get the image alone.
+    for path in one:
+        fits.writeto(path, *fits.getdata(path, 1, header=True), overwrite=True, output_verify="silentfix")
     (folder / "columns").write_text("X_IMAGE\nY_IMAGE\nA_IMAGE\nB_IMAGE\n")
     options = {
         "PARAMETERS_NAME": folder / "columns",
@@ -71,7 +74,7 @@ def arcs(folder: Path) -> None:
     words = [word for key, value in options.items() for word in (f"-{key}", value)]
     peer = per_extra_tile(
         "SExtractor, 1 band",
-        lambda count: sum(cost_of("source-extractor", f"{path}[0]", *words).cpu_s for path in one[:count]),
+        lambda count: sum(cost_of("source-extractor", path, *words).cpu_s for path in one[:count]),
         2,
         32,
     )

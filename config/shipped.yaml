@@ -1,5 +1,11 @@
-# Rebuilds the packaged models, in about 100 core-minutes. Add --config labelled=TABLE; docs/model-card.md says which
+# Rebuilds the packaged models, in about two core-hours. Add --config labelled=TABLE; docs/model-card.md says which
 # real images that table lists. Copy results/model/* into src/arcsift/trained to ship the result.
 mock: {bands: [g, r, i]}
-detector: {surveys: many, magnify_centre: false, scenes: 48000, scenes_per_job: 4000, steps: 1500, real_steps: 2200}
+detector:
+  surveys: many
+  magnify_centre: false
+  scenes: 64000
+  scenes_per_job: 4000
+  steps: 1500
+  real_steps: [2200, 1100]
 arcs: {single_arcs: 300, non_arcs: 2000, scenes: 550, test_scenes: 25}

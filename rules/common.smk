@@ -32,7 +32,7 @@ MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 300
 SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000
 TRAINING_THREADS = 1 if IS_COMPACT else 8
 TRAINING_MEMORY_MB = (3000 if IS_COMPACT else 16000) + SETTINGS.detector.scenes * SCENE_MB
-TRAINING_STEPS = SETTINGS.detector.steps + SETTINGS.detector.real_steps * bool(SETTINGS.labelled)
+TRAINING_STEPS = SETTINGS.detector.steps + sum(SETTINGS.detector.real_steps) * bool(SETTINGS.labelled)
 TRAINING_MINUTES = 20 + TRAINING_STEPS * SETTINGS.detector.batch_size * (0.0005 if IS_COMPACT else 0.01)
 
 

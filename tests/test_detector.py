@@ -93,7 +93,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, pretrained, m
     settings, calls = DetectorSettings(batch_size=4), []
     pools, run = balanced(examples(settings)), Run(8, 1e-3, 0, "test", tmp_path / "state.pt", "key")
     unbroken, broken, resumed = (new_detector(settings, (), pretrained / "model.safetensors", 0) for _ in range(3))
-    curve = train_detector(unbroken, pools, run)
+    curve = train_detector(unbroken, pools, Run(8, 1e-3, 0, "test"))
     monkeypatch.setattr("arcsift.training.CHECKPOINT_EVERY_S", -1)
 
     def interrupt(*_):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from arcsift.errors import InputError
 
@@ -65,9 +65,9 @@ class SampleSettings(Section):
     """How many mock tiles the workflow stores."""
 
     validation_tiles: int = Field(24, ge=1, description="Tiles on which thresholds and restoration are chosen.")
-    test_tiles: int = Field(60, ge=1, description="Tiles on which results are measured.")
-    blank_tiles: int = Field(15, ge=1, description="Lens-free tiles, streamed, on which false candidates are counted.")
-    tiles_per_job: int = Field(30, ge=1, description="Tiles that one job draws or searches.")
+    test_tiles: int = Field(50, ge=1, description="Tiles on which results are measured.")
+    blank_tiles: int = Field(8, ge=1, description="Lens-free tiles, streamed, on which false candidates are counted.")
+    tiles_per_job: int = Field(60, ge=1, description="Tiles that one job draws or searches.")
     precision: float = Field(0.98, gt=0, le=1, description="The validation precision at which the threshold is set.")
     min_arc_snr: float = Field(16, ge=0, description="Lenses under this arc S/N count neither way in headline figures.")
 
@@ -83,7 +83,7 @@ class RestoreSettings(Section):
     steps: int = Field(500, ge=1, description="Training steps.")
     batch_size: int = Field(12, ge=1, description="Crops per step.")
     learning_rate: float = Field(3e-3, gt=0, le=1, description="Peak learning rate.")
-    test_tiles: int = Field(4, ge=1, description="Tiles on which restoration is measured.")
+    test_tiles: int = Field(2, ge=1, description="Tiles on which restoration is measured.")
 
 
 class DetectorSettings(Section):
@@ -106,8 +106,8 @@ class DetectorSettings(Section):
         "timm/swin_tiny_patch4_window7_224.ms_in1k",
         description="Swin-T weights: a Hugging Face name, or a folder with timm's model.safetensors.",
     )
-    scenes: int = Field(700, ge=1, description="Training scenes. They are drawn in memory and not stored.")
-    scenes_per_job: int = Field(350, ge=1, description="Training scenes that one job draws.")
+    scenes: int = Field(600, ge=1, description="Training scenes. They are drawn in memory and not stored.")
+    scenes_per_job: int = Field(300, ge=1, description="Training scenes that one job draws.")
     scene_px: int = Field(400, ge=64, le=1000, description="Side of a training scene.")
     lenses_per_arcmin2: float = Field(20, gt=0, le=50, description="Density of lenses in training scenes.")
     surveys: Annotated[Literal["instrument", "many"], AnyCase] = Field(
@@ -116,7 +116,9 @@ class DetectorSettings(Section):
     steps: int = Field(560, ge=1, description="Training steps.")
     batch_size: int = Field(32, ge=1, description="Windows or tiles per step.")
     learning_rate: float = Field(1.5e-3, gt=0, le=1, description="Peak learning rate.")
-    real_steps: int = Field(3000, ge=1, description="Further steps on mocks and the `labelled` images together.")
+    real_steps: tuple[PositiveInt, ...] = Field(
+        (2000,), description="Steps of each further round, on mocks and the `labelled` images together."
+    )
     threshold: float | None = Field(
         None,
         gt=0,
@@ -143,8 +145,8 @@ class ArcSettings(Section):
     single_arcs: int = Field(175, ge=10, description="Isolated cluster arcs, each drawn pure and with noise.")
     non_arcs: int = Field(437, ge=10, description="Least number of preselected non-arcs.")
     non_arc_images: Path | None = Field(None, description="Lens-free images to take non-arcs from; empty uses mocks.")
-    scenes: int = Field(60, ge=2, description="Default method: crowded cluster scenes to train on.")
-    test_scenes: int = Field(12, ge=1, description="Crowded cluster scenes on which both methods are measured.")
+    scenes: int = Field(40, ge=2, description="Default method: crowded cluster scenes to train on.")
+    test_scenes: int = Field(8, ge=1, description="Crowded cluster scenes on which both methods are measured.")
     engine: Annotated[Literal["numpy", "fann"], AnyCase] = Field(
         "numpy", description="What trains the networks. `fann` needs the fann2 extra."
     )

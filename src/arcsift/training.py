@@ -98,7 +98,7 @@ def fit(
         if (step + 1) % max(1, run.steps // CURVE_POINTS) == 0:
             curve.append({"step": step + 1} | {name: float(np.mean(values)) for name, values in sums.items()})
             sums = {}
-        if run.checkpoint and time.monotonic() - saved > CHECKPOINT_EVERY_S:
+        if run.checkpoint and (time.monotonic() - saved > CHECKPOINT_EVERY_S or step + 1 == run.steps):
             state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
             with atomic(run.checkpoint) as partial:
                 torch.save(state | {"key": run.key, "step": step + 1, "curve": curve, "sums": sums}, partial)

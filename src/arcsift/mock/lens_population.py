@@ -33,7 +33,14 @@ def lens_galaxies(
     central = catalogue.galaxies(rng, np.array([z_lens]), np.array([absolute_r]), np.array([True]))
     central["x"], central["y"] = x, y
     members = catalogue.satellites(rng, central[0], rng.poisson(0.5 * radius**1.4 + 0.03 * radius**2), 2.5 * radius + 3)
-    return np.concatenate([central, members])
+    # Many groups have not one central galaxy but a knot of two to four.
+    twins = np.repeat(central, rng.integers(1, 4) * (radius > 1.8 and rng.random() < 0.4))
+    twins = catalogue.galaxies(
+        rng, twins["redshift"], twins["absolute_r"] + rng.uniform(0.1, 1.5, len(twins)), twins["is_central"]
+    )
+    offset = min(radius, 7) * rng.uniform(0.25, 0.75, len(twins)) * np.exp(2j * np.pi * rng.random(len(twins)))
+    twins["x"], twins["y"], twins["is_central"] = x + offset.real, y + offset.imag, False
+    return np.concatenate([central, twins, members])
 
 
 def build_deflector(rng: np.random.Generator, galaxies: np.ndarray, radius: float, z_source: float) -> mass.Deflector:

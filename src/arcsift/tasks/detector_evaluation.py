@@ -22,7 +22,8 @@ from arcsift.tasks.finders import load_finders
 from arcsift.tasks.search import search
 
 LOWEST_SCORE = 0.02
-LEAST_GAIN = 0.01
+# The difference of two APs scatters by about this much over the root of the number of lenses.
+AP_SCATTER = 0.4
 IOUS = np.arange(10) / 10
 RECALLS = np.linspace(0, 1, 101)
 BINS = {"snr": 2.0 ** np.arange(1, 12), "einstein_radius": np.array([0.025, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 13, 40])}
@@ -77,11 +78,11 @@ def _thresholds(settings: Settings, truth: Files, candidates: Mapping[str, Files
 
 
 def choose(settings: Settings, truth: Files, candidates: Mapping[str, Files], variants: Path, out: Path) -> None:
-    """Put the better variant into the model folder. Restoration has to earn its cost with 0.01 of validation AP."""
+    """Put the better variant into the model folder. Restoration must gain more validation AP than chance gives."""
     results = _thresholds(settings, truth, candidates)
-    chosen = (
-        "restored" if "restored" in results and results["restored"][0] > results["noisy"][0] + LEAST_GAIN else "noisy"
-    )
+    least_gain = AP_SCATTER / np.sqrt(max((_gathered(truth)["snr"] >= settings.sample.min_arc_snr).sum(), 1))
+    helps = "restored" in results and results["restored"][0] > results["noisy"][0] + least_gain
+    chosen = "restored" if helps else "noisy"
     shutil.rmtree(out / "restore", ignore_errors=True)
     for part in ("restore", "detector") if chosen == "restored" else ("detector",):
         shutil.copytree(

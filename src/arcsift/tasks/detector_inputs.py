@@ -21,6 +21,7 @@ from arcsift.settings import Settings
 from arcsift.tasks.finders import load_part
 
 PRETRAINED_FILE = "model.safetensors"
+LEAST_BOX_PX = 16
 PLAIN_PER_STAMP = 2
 PLAIN_PER_ARCMIN2 = 45
 
@@ -37,6 +38,11 @@ def fetch_pretrained(name: str, out: Path) -> None:
         ) from None
 
 
+def is_resolved(example: Example) -> bool:
+    """A smaller lens can be told from a compact galaxy only if the PSF is known, as it is not in an unknown survey."""
+    return all(box[2] - box[0] > LEAST_BOX_PX for box in example.boxes)
+
+
 def scene_examples(settings: Settings, restorer: Path | None, number: int) -> list[Example]:
     rng, own = stream(settings.seed, "detector train", number), settings.detector
 
@@ -46,7 +52,7 @@ def scene_examples(settings: Settings, restorer: Path | None, number: int) -> li
         return examples_of(rng, seen, lenses, own, most_plain=most_plain)
 
     if own.surveys == "many":
-        return examples(*survey_stamp(rng, settings.mock), PLAIN_PER_STAMP)
+        return list(filter(is_resolved, examples(*survey_stamp(rng, settings.mock), PLAIN_PER_STAMP)))
     crowded = {"size_px": own.scene_px, "lenses_per_arcmin2": own.lenses_per_arcmin2, "whole_chip": False}
     scene = draw_scene(rng, settings.mock.model_copy(update=crowded), instrument_of(settings.mock))
     observed, plain = observe(rng, scene), round(PLAIN_PER_ARCMIN2 * scene.area_arcmin2)

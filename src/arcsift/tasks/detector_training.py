@@ -41,7 +41,7 @@ def train(
     )
     detector.restored = restored
     detector.training = {"seed": settings.seed, "mock": recipe["mock"], "mock_examples": len(examples)}
-    stages = [checkpoints / "mocks.pt", checkpoints / "real.pt"]
+    stages = [checkpoints / f"round{number}.pt" for number in range(1 + len(own.real_steps))]
     with threads(cores):
         curve = train_detector(
             detector,
@@ -54,16 +54,21 @@ def train(
                 settings, detector, patches, variants=LABELLED_VARIANTS, injections=LABELLED_INJECTIONS
             )
             detector.training["real_examples"] = {kind: len(each) for kind, each in real.items()}
-            pools = mixed_pools(detector, examples, real, REAL_SHARE)
-            run = Run(
-                own.real_steps,
-                0.7 * own.learning_rate,
-                settings.seed + 1,
-                "detector, with real images",
-                stages[1],
-                str(recipe),
-            )
-            curve += [point | {"step": own.steps + point["step"]} for point in train_detector(detector, pools, run)]
+            # Each round looks anew for the galaxies that the detector gets wrong.
+            for number, steps in enumerate(own.real_steps, 1):
+                run = Run(
+                    steps,
+                    0.7**number * own.learning_rate,
+                    settings.seed + number,
+                    f"round {number}",
+                    stages[number],
+                    str(recipe),
+                )
+                done = curve[-1]["step"]
+                curve += [
+                    point | {"step": done + point["step"]}
+                    for point in train_detector(detector, mixed_pools(detector, examples, real, REAL_SHARE), run)
+                ]
     write_table(Table(curve), out / "curve.ecsv")
     save_detector(detector, out)
     for checkpoint in stages:

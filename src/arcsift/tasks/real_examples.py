@@ -27,7 +27,7 @@ LENS_MATCH_ARCSEC = 3.0
 LEAST_PLAUSIBLE_SCORE = 0.1
 TRAINING_SNR = (16.0, 250.0)
 ERASED_ARCSEC = 4.0
-MOST_MINED = 30_000
+MOST_MINED = 16_000
 HARD_SHARE = 0.1
 # Shares of the real draws. "hard" holds the galaxies that the starting model flags, and those graded as not lenses.
 SHARES = {"injected": 0.27, "lens": 0.11, "plain": 0.3, "hard": 0.22, "erased": 0.1}
