@@ -8,4 +8,5 @@ detector:
   scenes_per_job: 4000
   steps: 1500
   real_steps: [2200, 1100]
+  threshold: 0.8176
 arcs: {single_arcs: 300, non_arcs: 2000, scenes: 550, test_scenes: 25}

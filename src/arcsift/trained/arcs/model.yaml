@@ -1,0 +1,67 @@
+format_version: 1
+arcsift_version: 0.1.0
+kind: arcs
+input_set: a
+default_inputs:
+- length_to_width
+- coherence
+- m0_over_l2
+- aperture
+- aperture_ratio
+- centre_offset
+- region_length
+- region_eccentricity
+- region_overlap
+- log_length
+- log_width
+- log_strength
+- log_significance
+- continuity
+- peakedness
+- end_brightness
+- lopsidedness
+- side_asymmetry
+- log_side_light
+- side_structure
+- log_under_light
+- bend
+- log_sagitta
+- wiggle
+- s_shape
+- width_change
+- end_width
+- log_beyond_ends
+- near_mask
+- along_axis
+- blueness
+- blueness_change
+- blueness_over_sides
+- near_tangential
+- wide_tangential
+- log_near_shear
+- log_wide_shear
+- near_concave
+- wide_concave
+- log_light_at_centre
+- log_light_inside
+- log_spike
+- neighbour_alignment
+- log_neighbours
+- log_pixel_arcsec
+- octave
+- has_colour
+training:
+  seed: 1
+  settings:
+    input_set: a
+    hidden_neurons: 4
+    train_on: pure
+    splits: 40
+    single_arcs: 300
+    non_arcs: 2000
+    non_arc_images: null
+    scenes: 550
+    test_scenes: 25
+    engine: numpy
+  ridges: 124597
+  arcs: 7211
