@@ -12,14 +12,12 @@ import numpy as np
 from astropy.io import fits
 from timing import Cost, cost_of, per_extra_tile
 
-from arcsift.settings import MockSettings
-from arcsift.tasks.simulate import simulate
-
 SEED = 2718
 
 
-def tiles(folder: Path, count: int, **settings: object) -> list[Path]:
-    simulate(MockSettings(recipe="realistic", **settings), range(count), folder, seed=SEED, cores=2)
+def tiles(folder: Path, count: int, *options: str) -> list[Path]:
+    """Made in another process, since a child's peak memory is never reported as less than its parent's."""
+    cost_of("arcsift", "simulate", "--recipe", "realistic", "--tiles", count, "--seed", SEED, "--out", folder, *options)
     return sorted(folder.glob("*.fits"))
 
 
@@ -58,7 +56,7 @@ def detector(folder: Path) -> None:
 
 
 def arcs(folder: Path) -> None:
-    one, three = tiles(folder / "one", 62, bands=("i",)), tiles(folder / "three", 62, bands=("g", "r", "i"))
+    one, three = tiles(folder / "one", 62, "--bands", "i"), tiles(folder / "three", 62, "--bands", "g,r,i")
     # SExtractor cannot read a file with a compressed extension, so both programs get the image alone.
     for path in one:
         fits.writeto(path, *fits.getdata(path, 1, header=True), overwrite=True, output_verify="silentfix")
@@ -92,7 +90,7 @@ def stamps(folder: Path, count: int = 10_000) -> None:
     from arcsift.imaging.sources import find_peaks
 
     cuts = []
-    for path in tiles(folder, 12, bands=("g", "r", "i")):
+    for path in tiles(folder, 12, "--bands", "g,r,i"):
         data = np.array([fits.getdata(path, n) for n in (1, 2, 3)])
         peaks = find_peaks(read_frame(array_pixels(data[:, 50:-50, 50:-50], 0.074)), 1.4, 7)
         cuts += [data[:, y : y + 100, x : x + 100] for x, y in peaks[:, :2].astype(int)]
@@ -102,7 +100,7 @@ def stamps(folder: Path, count: int = 10_000) -> None:
 
 
 def chip(folder: Path) -> None:
-    print("Whole chip, both finders:", search(tiles(folder, 1, whole_chip=True)))
+    print("Whole chip, both finders:", search(tiles(folder, 1, "--whole-chip")))
 
 
 if __name__ == "__main__":
