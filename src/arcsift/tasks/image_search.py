@@ -98,7 +98,9 @@ def sky_name(ra: float, dec: float) -> str:
 
 
 def _row(finding: Candidate | Arc, *names: str) -> Row:
-    return {name: float(getattr(finding, name)) for name in ("x", "y", "score", "radius", *names)}
+    """Nine decimals are kept: the last bits of compiled sums can differ from one process to the next."""
+    values = {name: getattr(finding, name) for name in ("x", "y", "score", "radius", *names)}
+    return {name: round(float(value), 9) for name, value in (values | getattr(finding, "features", {})).items()}
 
 
 def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
@@ -112,9 +114,7 @@ def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
             found.candidates.append(_row(candidate, "half_size", "reach") | {"card": candidate_card(frame, candidate)})
         for arc in finders.arcs(frame, core):
             ridge = (arc.ridge + (reader.extent.x0, reader.extent.y0)).round(2).tolist()
-            found.arcs.append(
-                _row(arc, "length", "width") | arc.features | {"ridge": ridge, "card": arc_card(frame, arc)}
-            )
+            found.arcs.append(_row(arc, "length", "width") | {"ridge": ridge, "card": arc_card(frame, arc)})
     _locate(reader, found.candidates + found.arcs)
     notes = reader.notes + ["no position of the table lies in it"] * (not every)
     summary = {"status": "ok", "message": "; ".join(notes), "pixel_scale": pixels.pixel_scale, "pixels": measured}
