@@ -22,6 +22,7 @@ include: "rules/detector.smk"
 include: "rules/arcs.smk"
 include: "rules/survey.smk"
 include: "rules/report.smk"
+include: "rules/figures.smk"
 
 
 rule all:

@@ -77,7 +77,7 @@ rule train_arcs:
         mem_mb=growing(2500),
         runtime=growing(30),
     params:
-        settings=used("seed", "arcs"),
+        settings=used("seed", arcs=ARC_SETTINGS),
     script:
         "../workflow_scripts/train_arcs.py"
 
@@ -102,6 +102,6 @@ rule evaluate_arcs:
         mem_mb=growing(1500),
         runtime=growing(30),
     params:
-        settings=used("seed", "arcs"),
+        settings=used("seed", arcs=ARC_SETTINGS),
     script:
         "../workflow_scripts/evaluate_arcs.py"

@@ -5,10 +5,11 @@ import json
 from arcsift import __version__, models
 from arcsift.instruments import load_instrument
 from arcsift.tasks.preflight import images_fingerprint
+from arcsift.tasks.variants import VARIANTS as PAPER_VARIANTS
 
-IS_COMPACT = SETTINGS.detector.architecture == "compact"
+IS_COMPACT = SETTINGS.detector.has_windows
 # PSF-Net has one input per band, so it cannot serve a detector for every survey.
-VARIANTS = ["noisy"] if SETTINGS.detector.surveys == "many" else ["noisy", "restored"]
+VARIANTS = ["noisy", "restored"] if SETTINGS.restore.compare and SETTINGS.detector.surveys != "many" else ["noisy"]
 TILES = {"validation": SETTINGS.sample.validation_tiles, "test": SETTINGS.sample.test_tiles}
 WORK = OUT / "search" / "work"
 SEARCH_OUTPUTS = ["candidates.ecsv", "arcs.ecsv", "images.ecsv", "candidates.reg", "report.html", "provenance.yaml"]
@@ -19,27 +20,30 @@ SECTIONS = {
     "Choices_of_the_Mediatrix_paper": OUT / "evaluation/arc_study",
 }
 
-EXAMPLE_SETTINGS = {"architecture", "stretch", "boxes", "scene_px", "lenses_per_arcmin2", "surveys"}
+EXAMPLE_SETTINGS = {"architecture", "stretch", "boxes", "band_planes", "scene_px", "lenses_per_arcmin2", "surveys"}
 TRAINING_SETTINGS = set(type(SETTINGS.detector).model_fields) - {"threshold"}
+ARC_SETTINGS = set(type(SETTINGS.arcs).model_fields) - {"cluster_labels"}
+RESTORE_SETTINGS = set(type(SETTINGS.restore).model_fields) - {"compare"}
 SHARD_SETTINGS = set(type(SETTINGS.search).model_fields) - {"shard_megapixels"}
 
 SCENE_MB = (
     0.06
     if SETTINGS.detector.surveys == "many"
-    else (3 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
+    else (8 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
 )
 MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 3000 else 1200
 SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000
 TRAINING_THREADS = 1 if IS_COMPACT else 8
 TRAINING_MEMORY_MB = (3000 if IS_COMPACT else 16000) + SETTINGS.detector.scenes * SCENE_MB
 TRAINING_STEPS = SETTINGS.detector.steps + sum(SETTINGS.detector.real_steps) * bool(SETTINGS.labelled)
-TRAINING_MINUTES = 20 + TRAINING_STEPS * SETTINGS.detector.batch_size * (0.0005 if IS_COMPACT else 0.01)
+SAMPLE_MINUTES = 0.0005 + 0.0002 * SETTINGS.detector.screen_steps if IS_COMPACT else 0.01
+TRAINING_MINUTES = 20 + TRAINING_STEPS * SETTINGS.detector.batch_size * SAMPLE_MINUTES
 
 
 wildcard_constraints:
     shard=r"\d+",
     split="validation|test",
-    variant="noisy|restored",
+    variant="|".join(PAPER_VARIANTS),
     digest="[0-9a-f]+",
 
 
@@ -76,7 +80,7 @@ def scene_numbers(wildcards):
 
 
 def tile_numbers(wildcards):
-    return numbers_in(wildcards.shard, TILES[wildcards.split], SETTINGS.sample.tiles_per_job)
+    return numbers_in(wildcards.shard, TILES[wildcards.get("split", "test")], SETTINGS.sample.tiles_per_job)
 
 
 def blank_numbers(wildcards):
@@ -91,9 +95,12 @@ def truth_of(split):
     return [OUT / f"mocks/{split}/{n}/truth.ecsv" for n in shards(TILES[split], SETTINGS.sample.tiles_per_job)]
 
 
-def candidates_of(split):
+def candidates_of(split, variants=VARIANTS):
+    def file(name, shard):
+        return f"drawn_{shard}.ecsv" if PAPER_VARIANTS[name].is_clear else f"{split}/{shard}/candidates.ecsv"
+
     numbers = shards(TILES[split], SETTINGS.sample.tiles_per_job)
-    return {name: [OUT / f"found/{name}/{split}/{n}/candidates.ecsv" for n in numbers] for name in VARIANTS}
+    return {name: [OUT / "found" / name / file(name, n) for n in numbers] for name in variants}
 
 
 def blank_scores():

@@ -18,7 +18,7 @@ rule pretrained_weights:
 
 
 rule detector_examples:
-    """Training views cut from one shard of scenes, as they are or restored."""
+    """Training views cut from one shard of scenes, prepared as the variant asks."""
     input:
         restorer=restorer_of,
         given=given(SETTINGS.mock.catalogue, SETTINGS.mock.source_stamps),

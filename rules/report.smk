@@ -15,5 +15,6 @@ rule summary:
         runtime=growing(10),
     params:
         settings=used("seed"),
+        title="Results on mocks",
     script:
         "../workflow_scripts/summary.py"

@@ -14,7 +14,7 @@ rule train_restorer:
         mem_mb=growing(2500 + 7 * SETTINGS.restore.scenes),
         runtime=growing(20 + SETTINGS.restore.steps // 100),
     params:
-        settings=used("seed", "mock", "restore"),
+        settings=used("seed", "mock", restore=RESTORE_SETTINGS),
     script:
         "../workflow_scripts/train_restorer.py"
 
@@ -39,7 +39,7 @@ rule evaluate_restorer:
         mem_mb=growing(3000),
         runtime=growing(20),
     params:
-        settings=used("seed", "mock", "restore"),
+        settings=used("seed", "mock", restore=RESTORE_SETTINGS),
     script:
         "../workflow_scripts/evaluate_restorer.py"
 

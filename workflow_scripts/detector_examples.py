@@ -1,7 +1,8 @@
 from common import job
 
 from arcsift.tasks.detector_inputs import write_examples
+from arcsift.tasks.variants import VARIANTS
 
 with job(snakemake) as this:
-    numbers, restorer = range(*this.params.numbers), this.input.restorer or None
-    write_examples(this.settings, numbers, restorer, this.output.examples, this.cores)
+    variant, numbers = VARIANTS[this.wildcards.variant], range(*this.params.numbers)
+    write_examples(this.settings, variant, numbers, this.input.restorer or None, this.output.examples, this.cores)

@@ -1,7 +1,7 @@
 from common import job
 
-from arcsift.tasks.detector_evaluation import search_blank_sky
+from arcsift.tasks.mock_search import search_drawn
 
 with job(snakemake) as this:
-    numbers = range(*this.params.numbers)
-    search_blank_sky(this.settings, numbers, this.input.detector.parent, this.output.scores, this.cores)
+    numbers, model = range(*this.params.numbers), this.input.detector.parent
+    search_drawn(this.settings, numbers, model, this.output.scores, purpose="blank", cores=this.cores)

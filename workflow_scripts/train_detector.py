@@ -1,8 +1,8 @@
 from common import job
 
 from arcsift.tasks.detector_training import train
+from arcsift.tasks.variants import VARIANTS
 
 with job(snakemake) as this:
-    variant = this.wildcards.variant
-    options = {"restored": variant == "restored", "checkpoints": this.settings.out / "checkpoints" / variant}
-    train(this.settings, this.input.examples, this.input.pretrained, this.output.model, **options, cores=this.cores)
+    name, files = this.wildcards.variant, (this.input.examples, this.input.pretrained, this.output.model)
+    train(this.settings, VARIANTS[name], *files, checkpoints=this.settings.out / "checkpoints" / name, cores=this.cores)

@@ -10,6 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt,
 
 from arcsift.errors import InputError
 
+PAPER_BOX_PX = 50
+
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
@@ -75,6 +77,7 @@ class SampleSettings(Section):
 class RestoreSettings(Section):
     """PSF-Net."""
 
+    compare: bool = Field(True, description="Also train a detector on restored images, and keep it if it is better.")
     psf: Annotated[Literal["instrument", "moffat"], AnyCase] = Field(
         "instrument", description="Blur to train on: the instrument's PSF, or Moffat profiles of FWHM 2 to 8 px."
     )
@@ -102,6 +105,14 @@ class DetectorSettings(Section):
         True,
         description="Compact detector: also show each window's middle at twice the size, for lenses of a few pixels.",
     )
+    band_planes: bool = Field(
+        True,
+        description="Compact detector for one instrument: also show it each band. Other images are searched without.",
+    )
+    screen_channels: int = Field(
+        16, ge=0, le=128, description="Compact detector: width of the screen's first layer; 0 leaves the screen out."
+    )
+    screen_steps: int = Field(5, ge=1, description="Steps of the screen for each step of the Mask R-CNN.")
     pretrained: str = Field(
         "timm/swin_tiny_patch4_window7_224.ms_in1k",
         description="Swin-T weights: a Hugging Face name, or a folder with timm's model.safetensors.",
@@ -113,7 +124,7 @@ class DetectorSettings(Section):
     surveys: Annotated[Literal["instrument", "many"], AnyCase] = Field(
         "instrument", description="Train on `mock.instrument` alone, or on stamps of randomly varied surveys."
     )
-    steps: int = Field(560, ge=1, description="Training steps.")
+    steps: int = Field(300, ge=1, description="Training steps of the Mask R-CNN.")
     batch_size: int = Field(32, ge=1, description="Windows or tiles per step.")
     learning_rate: float = Field(1.5e-3, gt=0, le=1, description="Peak learning rate.")
     real_steps: tuple[PositiveInt, ...] = Field(
@@ -132,6 +143,14 @@ class DetectorSettings(Section):
             raise ValueError("architecture 'paper' has one input per band, so it needs surveys: instrument")
         return self
 
+    @property
+    def has_windows(self) -> bool:
+        return self.architecture == "compact"
+
+    @property
+    def shows_bands(self) -> bool:
+        return self.has_windows and self.band_planes and self.surveys == "instrument"
+
 
 class ArcSettings(Section):
     """The ANN Mediatrix Arcfinder."""
@@ -147,6 +166,10 @@ class ArcSettings(Section):
     non_arc_images: Path | None = Field(None, description="Lens-free images to take non-arcs from; empty uses mocks.")
     scenes: int = Field(40, ge=2, description="Default method: crowded cluster scenes to train on.")
     test_scenes: int = Field(8, ge=1, description="Crowded cluster scenes on which both methods are measured.")
+    cluster_labels: Path | None = Field(
+        None,
+        description="`figures`: a table of real arcs (`file, ridge`, and `pixel_scale`); empty uses mock clusters.",
+    )
     engine: Annotated[Literal["numpy", "fann"], AnyCase] = Field(
         "numpy", description="What trains the networks. `fann` needs the fann2 extra."
     )
@@ -192,7 +215,9 @@ class Settings(Section):
 
     seed: int = Field(1, ge=0, description="Seed of all mocks and training.")
     out: Path = Field(Path("results"), description="The folder that results are written to.")
-    images: Path | None = Field(None, description="The image or folder for `search`, `adapt` and `completeness`.")
+    images: Path | None = Field(
+        None, description="The image or folder for `search`, `adapt`, `completeness` and `figures`."
+    )
     lenses: Path | None = Field(None, description="`adapt`: a table of known lenses in those images.")
     grades: Path | None = Field(None, description="`adapt`: grades exported from a report.")
     labelled: Path | None = Field(

@@ -16,9 +16,11 @@ from arcsift.files import atomic
 from arcsift.muon import Muon
 
 CHECKPOINT_EVERY_S = 60
-CURVE_POINTS = 100
+CURVE_POINTS = 25
 
 Losses = dict[str, torch.Tensor]
+LossesOf = Callable[[np.random.Generator], Losses]
+Curve = list[dict[str, float]]
 
 
 @cache
@@ -64,11 +66,16 @@ def _rate(step: int, steps: int) -> float:
     return min((step + 1) / min(1 + 0.08 * steps, 100), 1.0, (steps - step) / (0.7 * steps))
 
 
-def fit(
-    network: torch.nn.Module,
-    losses_of: Callable[[np.random.Generator], Losses],
-    run: Run,
-) -> list[dict[str, float]]:
+@torch.no_grad()
+def _held_out_loss(network: torch.nn.Module, losses_of: LossesOf) -> float:
+    """Of the same batch each time."""
+    network.eval()
+    loss = sum(float(each.sum()) for each in losses_of(np.random.default_rng(0)).values())
+    network.train()
+    return loss
+
+
+def fit(network: torch.nn.Module, losses_of: LossesOf, run: Run, held_out: LossesOf | None = None) -> Curve:
     """Train in place, and return the learning curve. Each step has its own seed, so a resumed run ends the same."""
     network.train()
     optimizer = Muon(network)
@@ -97,6 +104,8 @@ def fit(
             sums.setdefault(name, []).append(float(loss.detach().sum()))
         if (step + 1) % max(1, run.steps // CURVE_POINTS) == 0:
             curve.append({"step": step + 1} | {name: float(np.mean(values)) for name, values in sums.items()})
+            if held_out:
+                curve[-1]["validation_loss"] = _held_out_loss(network, held_out)
             sums = {}
         if run.checkpoint and (time.monotonic() - saved > CHECKPOINT_EVERY_S or step + 1 == run.steps):
             state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}

@@ -8,7 +8,9 @@ import numpy as np
 
 from arcsift import models
 from arcsift.arcs.ann import Network, read_net, write_net
+from arcsift.arcs.bridges import split_at_bridge
 from arcsift.arcs.objects import INPUT_SETS, METHODS, RIDGE_INPUTS
+from arcsift.arcs.spikes import is_spike
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Arc, distinct_arcs
 from arcsift.imaging.frame import Frame
@@ -32,9 +34,10 @@ class ArcFinder:
         return (self.networks[method](chosen) + 1) / 2
 
 
-def _scored(finder: ArcFinder, frame: Frame, method: str) -> list[Arc]:
+def _scored(finder: ArcFinder, frame: Frame, method: str, least: float) -> list[Arc]:
     objects = METHODS[method](frame)
-    return [replace(arc, score=float(score)) for arc, score in zip(objects.arcs, finder.scores(objects.inputs, method))]
+    scores = finder.scores(objects.inputs, method)
+    return [replace(arc, score=float(score)) for arc, score in zip(objects.arcs, scores) if score >= least]
 
 
 def _bounds(arc: Arc) -> Box:
@@ -45,17 +48,26 @@ def _bounds(arc: Arc) -> Box:
 
 def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score: float) -> list[Arc]:
     """The arcs whose middle lies in `core`. One that runs off the frame is traced again in a box around it."""
-    arcs = []
-    for arc in _scored(finder, frame, method):
-        if not core.grow(EDGE_PX).holds(arc.x, arc.y) or arc.score < min(min_score, WORTH_REREADING):
+    arcs: list[Arc] = []
+
+    def keep(seen_in: Frame, arc: Arc) -> None:
+        if arc.score >= min_score and method == "paper":
+            arcs.append(arc)
+        elif arc.score >= min_score and not is_spike(seen_in, arc):
+            arcs.extend(split_at_bridge(seen_in, arc))
+
+    for arc in _scored(finder, frame, method, min(min_score, WORTH_REREADING)):
+        if not core.grow(EDGE_PX).holds(arc.x, arc.y):
             continue
         reach = _bounds(arc).grow(EDGE_PX).clip(frame.source.box)
         if reach.clip(frame.box) == reach or arc.score < WORTH_REREADING:
-            arcs.append(arc)
-            continue
-        again = _scored(finder, frame.covering(reach.grow(CONTEXT_PX + round(arc.length))), method)
-        arcs += [whole for whole in again if whole.distance_to(arc.x, arc.y) < max(arc.width, 3)]
-    return distinct_arcs([arc for arc in arcs if arc.score >= min_score])
+            keep(frame, arc)
+        elif method == "paper" or not is_spike(frame, arc):
+            wider = frame.covering(reach.grow(CONTEXT_PX + round(arc.length)))
+            for whole in _scored(finder, wider, method, min_score):
+                if whole.distance_to(arc.x, arc.y) < max(arc.width, 3):
+                    keep(wider, whole)
+    return distinct_arcs(arcs)
 
 
 def save_finder(finder: ArcFinder, folder: Path) -> None:

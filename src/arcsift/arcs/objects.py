@@ -34,7 +34,7 @@ class Objects:
     inputs: np.ndarray
 
 
-def _as_arc(filament: Filament, frame: Frame, zoom: np.ndarray) -> Arc:
+def as_arc(filament: Filament, frame: Frame, zoom: np.ndarray) -> Arc:
     def place(points: np.ndarray) -> np.ndarray:
         return (points + 0.5) * zoom - 0.5 + (frame.box.x0, frame.box.y0)
 
@@ -49,7 +49,7 @@ def _as_arc(filament: Filament, frame: Frame, zoom: np.ndarray) -> Arc:
 def objects_of(filaments: list[Filament], frame: Frame) -> Objects:
     features = np.array([filament.features for filament in filaments]).reshape(-1, len(NINE))
     return Objects(
-        [_as_arc(filament, frame, np.ones(2)) for filament in filaments], filamentation.network_inputs(features)
+        [as_arc(filament, frame, np.ones(2)) for filament in filaments], filamentation.network_inputs(features)
     )
 
 
@@ -92,7 +92,7 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
         ]
     )
     zoom = np.divide(frame.box.shape, maps.light.shape)[::-1]
-    return Objects([_as_arc(filament, frame, zoom) for filament in filaments], inputs)
+    return Objects([as_arc(filament, frame, zoom) for filament in filaments], inputs)
 
 
 def ridge_objects(frame: Frame) -> Objects:

@@ -53,6 +53,12 @@ def shares(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
     return result
 
 
+def traced(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
+    """(found, true): whether half of the ridge lies on the arc or, where it runs on through others, covers half of it."""
+    lengths, true_lengths = np.array([arc.length for arc in found])[:, None], np.array([arc.length for arc in truth])
+    return shares(found, truth) * lengths >= 0.5 * np.minimum(lengths, true_lengths)
+
+
 def training_labels(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
     """1 for a ridge along a clear arc, 0 for one that touches no lensed light, and −1 for the rest."""
     overlap = shares(found, truth)

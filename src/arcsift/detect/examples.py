@@ -12,9 +12,9 @@ from arcsift.files import atomic
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square, resample
 from arcsift.imaging.truth import TrueLens
-from arcsift.settings import DetectorSettings
+from arcsift.settings import PAPER_BOX_PX, DetectorSettings
 
-PAPER_BOX_PX = 50
+UNRESOLVED_BOX_PX = 16
 MIN_TRAINING_SNR = 10.0
 UNEVENNESS = 0.12
 EINSTEIN_RADII_WINDOW_PX = (5.0, 22.0)
@@ -27,6 +27,11 @@ class Example:
     view: np.ndarray
     boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.float32))
     masks: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 0), np.uint8))
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Whether this window's lens is so small that it can be told from a compact galaxy only if the PSF is known."""
+        return any(box[2] - box[0] <= UNRESOLVED_BOX_PX for box in self.boxes)
 
 
 def labelled(view: np.ndarray, square: Square, lenses: Sequence[TrueLens], settings: DetectorSettings) -> Example:
@@ -73,7 +78,7 @@ def examples_of(
 ) -> list[Example]:
     """Every view of the frame that holds a lens, and at most `most_plain` that do not, the brighter more often."""
     squares = place_views(frame, frame.box, settings)
-    if settings.architecture == "paper":
+    if not settings.has_windows:
         seen = [lens for lens in lenses if lens.snr >= MIN_TRAINING_SNR and frame.box.holds(lens.x, lens.y)]
         return [labelled(cut_view(frame, square, settings), square, seen, settings) for square in squares]
     scale = frame.source.working_scale

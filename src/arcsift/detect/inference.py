@@ -1,6 +1,6 @@
 """Running the detector on a frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import torch
 from scipy.special import expit, logit
 
 from arcsift.detect.network import Detector, sample_for
-from arcsift.detect.views import cut_view, place_views
+from arcsift.detect.views import cut_view, place_views, stacked
 from arcsift.detect.windows import WINDOW_PX
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Candidate
@@ -18,17 +18,20 @@ from arcsift.imaging.tiles import Box
 from arcsift.training import device, threads
 
 BATCH_WINDOWS = 24
-SECOND_LOOK_LOGITS = 1.5
 SNAP_PX = 2.5
+SCREEN_WEIGHT = 0.7
+# A window this far under the least wanted logit is hardly ever lifted over it by a second look.
+SECOND_LOOK_LOGITS = 1.5
 TURNS = (
-    lambda views: views.flip(-1, -2),
+    lambda views: views.flip(-1),
     lambda views: views.transpose(-1, -2).flip(-1),
     lambda views: views.transpose(-1, -2),
 )
 
 
-def _batches(views: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    return views.to(device()).split(BATCH_WINDOWS)
+def _batches(detector: Detector, views: Sequence[np.ndarray]) -> Iterator[torch.Tensor]:
+    for start in range(0, len(views), BATCH_WINDOWS):
+        yield torch.from_numpy(stacked(views[start : start + BATCH_WINDOWS], detector.planes)).to(device())
 
 
 def _predict(network: Any, features: tuple[torch.Tensor, ...], side: int) -> list[Any]:
@@ -51,59 +54,65 @@ def _candidate(square: Square, box: np.ndarray, mask: np.ndarray, score: float) 
     )
 
 
+def _first_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+    network: Any = detector.network
+    return detector.screen(windows) if detector.screen else network.rpn_head(network.extract_feat(windows))[0]
+
+
 @threads(1)
 @torch.inference_mode()
-def window_logits(detector: Detector, views: torch.Tensor, *, steady: bool = True) -> np.ndarray:
-    """Each window's logit. With `steady`, those near or over a score of 0.5 are averaged over four orientations."""
+def first_logits(detector: Detector, views: Sequence[np.ndarray]) -> np.ndarray:
+    """A quick logit for each window: the screen's or, without one, the Mask R-CNN's."""
+    parts = [_first_look(detector, batch).cpu().numpy() for batch in _batches(detector, views)]
+    return np.concatenate([np.empty(0), *parts]) + detector.logit_offset
+
+
+def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torch.Tensor, ...]) -> np.ndarray:
+    """The first look averaged over four orientations, and blended with the Mask R-CNN's logit."""
     network: Any = detector.network
+    turned = torch.stack([_first_look(detector, each) for each in (windows, *(turn(windows) for turn in TURNS))])
+    blended = torch.lerp(network.rpn_head(features)[0], turned.mean(dim=0), SCREEN_WEIGHT if detector.screen else 1)
+    return blended.cpu().numpy().astype(float) + detector.logit_offset
 
-    def once(batch: torch.Tensor) -> np.ndarray:
-        return torch.cat([network.rpn_head(network.extract_feat(part))[0] for part in _batches(batch)]).cpu().numpy()
 
-    logits = once(views) + detector.logit_offset
-    again = np.flatnonzero(logits > -SECOND_LOOK_LOGITS)
-    if steady and len(again):
-        others = once(torch.cat([turn(views[again]) for turn in TURNS])).reshape(len(TURNS), -1)
-        logits[again] = (logits[again] + (others + detector.logit_offset).sum(axis=0)) / (1 + len(TURNS))
-    return logits
+def _in_windows(detector: Detector, views: list[np.ndarray], min_score: float) -> Iterator[tuple[int, Any, float]]:
+    """The index, box and mask, and logit of each window that reaches `min_score`."""
+    network: Any = detector.network
+    passed = np.flatnonzero(first_logits(detector, views) > logit(min_score) - SECOND_LOOK_LOGITS)
+    for number, batch in enumerate(_batches(detector, [views[index] for index in passed])):
+        features = network.extract_feat(batch)
+        logits = _second_look(detector, batch, features)
+        if len(kept := np.flatnonzero(expit(logits) >= min_score)):
+            results = _predict(network, tuple(level[kept] for level in features), WINDOW_PX)
+            yield from zip(passed[number * BATCH_WINDOWS + kept].tolist(), results, logits[kept])
+
+
+def _in_tiles(detector: Detector, views: list[np.ndarray]) -> Iterator[tuple[int, Any, float]]:
+    network: Any = detector.network
+    for index, view in enumerate(views):
+        (batch,) = _batches(detector, [view])
+        (found,) = _predict(network, network.extract_feat(batch), view.shape[-1])
+        for number, score in enumerate(found.scores.tolist()):
+            yield index, found[number], logit(min(score, 1 - 1e-7)) + detector.logit_offset
 
 
 @threads(1)
 @torch.inference_mode()
 def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_score: float) -> list[Candidate]:
     """The candidates in these views of the frame, before any merging."""
-    network: Any = detector.network
-    if not squares:
-        return []
-    is_window = detector.settings.architecture == "compact"
-    if not is_window and len(frame.bands) != len(detector.bands):
+    settings = detector.settings_for(frame)
+    if not settings.has_windows and len(frame.bands) != len(detector.bands):
         raise InputError(
             f"the model needs {len(detector.bands)} bands ({', '.join(detector.bands)}), not {len(frame.bands)}"
         )
-    views = torch.from_numpy(np.stack([cut_view(frame, square, detector.settings) for square in squares]))
-    chosen = np.arange(len(squares))
-    if is_window:
-        logits = window_logits(detector, views)
-        chosen = np.flatnonzero(expit(logits) >= min_score)
-    if not len(chosen):
-        return []
-    results = [
-        r for batch in _batches(views[chosen]) for r in _predict(network, network.extract_feat(batch), squares[0].side)
+    views = [cut_view(frame, square, settings) for square in squares]
+    found = _in_windows(detector, views, min_score) if settings.has_windows else _in_tiles(detector, views)
+    return [
+        _candidate(squares[index], box, mask, float(expit(value)))
+        for index, result, value in found
+        for box, mask in zip(result.bboxes.cpu().numpy(), result.masks.cpu().numpy())
+        if expit(value) >= min_score
     ]
-    candidates = []
-    for index, result in zip(chosen.tolist(), results):
-        for box, mask, score in zip(*(part.cpu().numpy() for part in (result.bboxes, result.masks, result.scores))):
-            score = expit(float(logits[index] if is_window else logit(min(score, 1 - 1e-7)) + detector.logit_offset))
-            if score >= min_score:
-                candidates.append(_candidate(squares[index], box, mask, float(score)))
-    return candidates
-
-
-def hardest(detector: Detector, views: Sequence[np.ndarray], share: float) -> np.ndarray:
-    """Indices of the windows that the detector scores highest."""
-    batches = (torch.from_numpy(np.stack(views[n : n + 480])).float() for n in range(0, len(views), 480))
-    logits = np.concatenate([np.empty(0), *(window_logits(detector, batch, steady=False) for batch in batches)])
-    return np.argsort(-logits)[: int(share * len(views))]
 
 
 def detect(detector: Detector, frame: Frame, core: Box, min_score: float) -> list[Candidate]:

@@ -1,5 +1,6 @@
 """Building the Swin Mask R-CNN, starting it from timm's weights, and keeping it in a model folder."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,10 +19,14 @@ from mmengine import ConfigDict, DefaultScope, MMLogger
 
 from arcsift import models
 from arcsift.detect.configs import CONFIGS
-from arcsift.detect.views import input_channels
+from arcsift.detect.screen import Screen
+from arcsift.detect.windows import PLANES
 from arcsift.errors import InputError
+from arcsift.imaging.frame import Frame
 from arcsift.settings import DetectorSettings, check
 from arcsift.training import device, restore_weights, weights_of
+
+SCREEN_PREFIX = "screen."
 
 
 @dataclass
@@ -29,12 +34,26 @@ class Detector:
     network: torch.nn.Module
     settings: DetectorSettings
     bands: tuple[str, ...]
-    """The bands that it was trained on. Only the paper's architecture needs them in a search."""
+    """The bands that it was trained on. Only the paper's architecture cannot search without them."""
     logit_offset: float = 0.0
     """Added to the network's logit, so that a score of 0.5 is the threshold chosen on validation data."""
     restored: bool = False
     """Whether it was trained on, and so must be given, the output of PSF-Net."""
     training: dict[str, Any] = field(default_factory=dict)
+    screen: Screen | None = None
+    planes: int = PLANES
+    """Of a view."""
+    pixel_scale: float | None = None
+    """Of the instrument whose bands it knows."""
+
+    def settings_for(self, frame: Frame) -> DetectorSettings:
+        """How to cut views of this frame: with band planes only if it has the training images' bands and pixels."""
+        same_pixels = math.isclose(frame.source.pixel_scale, self.pixel_scale or 0, rel_tol=0.05)
+        return self.settings if same_pixels and len(frame.bands) == len(self.bands) else without_bands(self.settings)
+
+
+def without_bands(settings: DetectorSettings) -> DetectorSettings:
+    return settings.model_copy(update={"band_planes": False})
 
 
 def with_magnified_centre(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
@@ -49,12 +68,14 @@ def sample_for(side: int) -> DetDataSample:
     return DetDataSample(metainfo={"img_shape": shape, "ori_shape": shape, "pad_shape": shape, "scale_factor": (1, 1)})
 
 
-def build_network(settings: DetectorSettings, bands: int) -> torch.nn.Module:
+def _networks(settings: DetectorSettings, planes: int) -> tuple[Any, Screen | None]:
+    magnifies = settings.has_windows and settings.magnify_centre
     with DefaultScope.overwrite_default_scope("mmdet"):
-        network = MODELS.build(ConfigDict(CONFIGS[settings.architecture](input_channels(settings, bands))))
-    if settings.architecture == "compact" and settings.magnify_centre:
+        network = MODELS.build(ConfigDict(CONFIGS[settings.architecture](planes * (1 + magnifies))))
+    if magnifies:
         network.backbone.register_forward_pre_hook(with_magnified_centre)
-    return network
+    has_screen = settings.has_windows and settings.screen_channels
+    return network, Screen(planes, settings.screen_channels).to(device()).eval() if has_screen else None
 
 
 def _from_timm(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
@@ -70,7 +91,8 @@ def _from_timm(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
 def new_detector(settings: DetectorSettings, bands: tuple[str, ...], pretrained: Path, seed: int) -> Detector:
     """An untrained detector whose backbone holds the Swin-T weights in the file `pretrained`."""
     torch.manual_seed(seed)
-    network: Any = build_network(settings, len(bands))
+    planes = PLANES + settings.shows_bands * len(bands) if settings.has_windows else len(bands)
+    network, screen = _networks(settings, planes)
     MMLogger.get_current_instance().setLevel("ERROR")
     network.init_weights()
     own = network.backbone.state_dict()
@@ -83,14 +105,17 @@ def new_detector(settings: DetectorSettings, bands: tuple[str, ...], pretrained:
     channels = own[stem].shape[1]
     weights[stem] = weights[stem][:, torch.linspace(2, 0, channels).round().long()] * 3 / channels
     network.backbone.load_state_dict(weights, strict=False)
-    return Detector(network.to(device()), settings, bands)
+    return Detector(network.to(device()), settings, bands, screen=screen, planes=planes)
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
-    models.save_weights(folder, weights_of(detector.network))
+    screen = weights_of(detector.screen) if detector.screen else {}
+    models.save_weights(folder, weights_of(detector.network) | {SCREEN_PREFIX + name: screen[name] for name in screen})
     description = {
         "kind": "detector",
         "bands": list(detector.bands),
+        "planes": detector.planes,
+        "pixel_scale": detector.pixel_scale,
         "logit_offset": round(float(detector.logit_offset), 4),
         "restored": detector.restored,
         "settings": detector.settings.model_dump(mode="json", exclude={"pretrained"}),
@@ -99,12 +124,22 @@ def save_detector(detector: Detector, folder: Path) -> None:
     models.save_description(folder, description)
 
 
+def _in_format_2(description: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no screen and no band planes."""
+    settings = description["settings"] | {"screen_channels": 0, "band_planes": False}
+    planes = len(description["bands"]) if settings["architecture"] == "paper" else PLANES
+    return description | {"settings": settings, "planes": planes, "pixel_scale": None}
+
+
 def load_detector(folder: Path) -> Detector:
     description = models.load_description(folder, "detector")
+    if "planes" not in description:
+        description = _in_format_2(description)
     settings = check(DetectorSettings, description["settings"], folder / models.DESCRIPTION)
-    bands = tuple(description["bands"])
-    network = build_network(settings, len(bands))
-    restore_weights(network, models.load_weights(folder), folder)
-    return Detector(
-        network, settings, bands, description["logit_offset"], description["restored"], description["training"]
-    )
+    (network, screen), weights = _networks(settings, description["planes"]), models.load_weights(folder)
+    if screen:
+        names = [name for name in weights if name.startswith(SCREEN_PREFIX)]
+        restore_weights(screen, {name.removeprefix(SCREEN_PREFIX): weights.pop(name) for name in names}, folder)
+    restore_weights(network, weights, folder)
+    stored = {name: description[name] for name in ("logit_offset", "restored", "training", "planes", "pixel_scale")}
+    return Detector(network, settings, tuple(description["bands"]), screen=screen, **stored)

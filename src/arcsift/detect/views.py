@@ -1,8 +1,10 @@
 """From a frame to the network's input, the same way in training and in a search."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from arcsift.detect.windows import PLANES, cut_window, place_windows
+from arcsift.detect.windows import cut_bands, cut_window, place_windows
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square
 from arcsift.imaging.stretch import min_max, noise_asinh, paper_asinh
@@ -13,13 +15,17 @@ STRETCHES = {"noise": noise_asinh, "paper": paper_asinh, "linear": min_max}
 SWIN_STRIDE = 32
 
 
-def input_channels(settings: DetectorSettings, bands: int) -> int:
-    return PLANES * (1 + settings.magnify_centre) if settings.architecture == "compact" else bands
+def stacked(views: Sequence[np.ndarray], planes: int) -> np.ndarray:
+    """A batch for a network of this many planes. The band planes that a view lacks are 0."""
+    batch = np.zeros((len(views), planes, *views[0].shape[1:]), np.float32)
+    for slot, view in zip(batch, views):
+        slot[: len(view)] = view
+    return batch
 
 
 def place_views(frame: Frame, core: Box, settings: DetectorSettings) -> list[Square]:
     """Windows around galaxies for the compact detector; the whole frame, padded to a square, for the paper's."""
-    if settings.architecture == "compact":
+    if settings.has_windows:
         return place_windows(frame, core)
     side = -(-max(frame.box.shape) // SWIN_STRIDE) * SWIN_STRIDE
     return [Square(frame.box.x0 + (side - 1) / 2, frame.box.y0 + (side - 1) / 2, 1.0, side)]
@@ -27,7 +33,9 @@ def place_views(frame: Frame, core: Box, settings: DetectorSettings) -> list[Squ
 
 def cut_view(frame: Frame, square: Square, settings: DetectorSettings) -> np.ndarray:
     stretch = STRETCHES[settings.stretch]
-    if settings.architecture == "compact":
+    if settings.shows_bands:
+        return np.concatenate([cut_window(frame, square, stretch), stretch(cut_bands(frame, square))])
+    if settings.has_windows:
         return cut_window(frame, square, stretch)
     bands = frame.bands
     if settings.stretch != "noise":

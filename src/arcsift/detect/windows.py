@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.noise import median, pixel_noise
-from arcsift.imaging.resampling import Square, cut_sums
+from arcsift.imaging.resampling import Square, cut_sums, resample
 from arcsift.imaging.sources import extended_light, find_peaks
 from arcsift.imaging.subtraction import galaxy_model
 from arcsift.imaging.tiles import Box
@@ -32,9 +32,11 @@ MIN_SIGNIFICANCE = 10.0
 STAMP_WINDOWS = (5, 2, 1, 1)
 RIVALS = 10
 MODEL_ERROR = 0.03
+GROUP_SIGMA_PX = 4.5
 
 _line = np.arange(WINDOW_PX) - (WINDOW_PX - 1) / 2
 _CORE = np.exp(-(_line[:, None] ** 2 + _line**2) / (2 * 2.0**2)).astype(np.float32)
+_NEAR = _line[14:-14] + 1j * _line[14:-14, None]
 
 
 def levels_for(pixel_scale: float) -> tuple[Level, ...]:
@@ -49,6 +51,24 @@ def _brightest(ranked: np.ndarray, least: int, quota: float, area_px: float) -> 
         return ranked[: least + round(quota)]
     pairs = KDTree(ranked[:, :2]).query_pairs(np.sqrt(RIVALS * area_px / quota / np.pi), output_type="ndarray")
     return ranked[np.bincount(pairs.max(axis=1), minlength=len(ranked)) < RIVALS]
+
+
+def _with_group_centres(frame: Frame, on_peaks: list[Square]) -> list[Square]:
+    """These windows, each followed by one on the middle of its galaxy's knot, if it has close companions."""
+    squares: list[Square] = []
+    for square in on_peaks:
+        light = (
+            np.sqrt(np.maximum(resample(frame.light, frame.box, square._replace(side=len(_NEAR))) * square.step, 4)) - 2
+        )
+        centre = 0j
+        for _ in range(4):
+            weights = light * np.exp(-(np.abs(_NEAR - centre) ** 2) / (2 * GROUP_SIGMA_PX**2))
+            centre = (weights * _NEAR).sum() / (weights.sum() + 1e-9)
+        moved = square._replace(x=square.x + square.step * centre.real, y=square.y + square.step * centre.imag)
+        squares.append(square)
+        if all(np.hypot(moved.x - each.x, moved.y - each.y) > 2 * square.step for each in on_peaks + squares):
+            squares.append(moved)
+    return squares
 
 
 def place_windows(frame: Frame, core: Box) -> list[Square]:
@@ -69,7 +89,8 @@ def place_windows(frame: Frame, core: Box) -> list[Square]:
             peaks = np.delete(peaks, pairs.max(axis=1), axis=0)
         order = np.argsort(-extended_light(frame, peaks, 2.5 * step), kind="stable")
         chosen = _brightest(peaks[order], least, level.most_per_arcmin2 * area_arcmin2, area_px)
-        squares += [Square(x, y, step, WINDOW_PX) for x, y, _ in chosen if core.holds(x, y)]
+        on_peaks = [Square(x, y, step, WINDOW_PX) for x, y, _ in chosen if core.holds(x, y)]
+        squares += on_peaks if level is levels[0] else _with_group_centres(frame, on_peaks)
         if step * WINDOW_PX > 0.9 * max(frame.source.shape):
             break
     return squares
@@ -101,3 +122,9 @@ def cut_window(frame: Frame, square: Square, stretch: Callable[[np.ndarray], np.
         bluer = (blue * core_red - red * core_blue) / norm
         planes[2] = stretch(bluer / np.sqrt(1 + (MODEL_ERROR * light) ** 2))
     return planes
+
+
+def cut_bands(frame: Frame, square: Square) -> np.ndarray:
+    """Each band on the window's grid, with noise near 1."""
+    frame = frame.covering(square.box)
+    return np.stack([resample(band, frame.box, square) for band in frame.bands]) * np.float32(max(square.step, 1))

@@ -20,6 +20,13 @@ ARC_FEATURES = {
 }
 
 
+def points_along(ridge: np.ndarray) -> np.ndarray:
+    """(x, y) about every pixel along a line through these points."""
+    run = np.append(0, np.cumsum(np.hypot(*np.diff(ridge, axis=0).T)))
+    along = np.linspace(0, run[-1], 2 + int(run[-1]))
+    return np.column_stack([np.interp(along, run, axis) for axis in ridge.T])
+
+
 @dataclass
 class Candidate:
     """A lens system."""
@@ -57,10 +64,7 @@ class Arc:
     """Of curvature."""
 
     def points(self) -> np.ndarray:
-        """(x, y) about every pixel along the ridge."""
-        run = np.append(0, np.cumsum(np.hypot(*np.diff(self.ridge, axis=0).T)))
-        along = np.linspace(0, run[-1], 2 + int(run[-1]))
-        return np.column_stack([np.interp(along, run, axis) for axis in self.ridge.T])
+        return points_along(self.ridge)
 
     def distance_to(self, x: float, y: float) -> float:
         return float(np.hypot(*(self.points() - (x, y)).T).min())

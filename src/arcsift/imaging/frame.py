@@ -5,6 +5,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy.special import logit
 
 from arcsift.imaging.noise import pixel_noise, sky_level
 from arcsift.imaging.pixels import Pixels
@@ -15,6 +16,7 @@ cv2.setNumThreads(1)
 FLAT_PATCH_PX = 5
 FLAT_PICTURE_PATCH_PX = 49
 MAX_DYNAMIC_RANGE = 1e6
+UPSAMPLED_RATIO = 1.4
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,10 @@ class Frame:
 
 def _flat_patches(plane: np.ndarray, side: int) -> np.ndarray | None:
     """Patches of one exact value: padding and chip gaps, whatever offset was added to them."""
-    probe = plane[::side]
-    if not ((probe[:, 2:] == probe[:, 1:-1]) & (probe[:, 2:] == probe[:, :-2])).any():
+    # Every patch crosses one of these pairs of rows. Noise in whole counts repeats too, but hardly ever eight times.
+    upper, lower = plane[: -1 : side - 1], plane[1 :: side - 1]
+    same = (upper == lower)[:, 1:] & (upper[:, 1:] == upper[:, :-1])
+    if not (same[:, 3:] & same[:, 2:-1] & same[:, 1:-2] & same[:, :-3]).any():
         return None
     patch = np.ones((side, side), np.uint8)
     finite = np.nan_to_num(plane)
@@ -107,13 +111,17 @@ def _band_weights(bands: np.ndarray) -> np.ndarray:
     signal = coarse[:, rows + 2, columns + 2] - around
     signal = np.maximum((signal / (np.linalg.norm(signal, axis=0) + 3)).mean(axis=1), 0)
     # White noise halves on binning; noise that does not is correlated, and its band is shallower than it seems.
-    correlation = np.clip([2 * pixel_noise(plane) for plane in coarse], 1, 2)
-    weights = np.sqrt(signal + 0.02 * signal.max() + 1e-9) / correlation**2 * coarse.any(axis=(1, 2))
+    has_data = coarse.any(axis=(1, 2))
+    correlation = np.array([max(2 * pixel_noise(plane), 1.0) for plane in coarse])
+    # Far more so than the others is a band resampled from larger pixels, such as Euclid's infrared beside VIS.
+    blur = np.maximum(correlation / correlation[has_data].min(initial=np.inf) / UPSAMPLED_RATIO, 1)
+    weights = np.sqrt(signal + 0.02 * signal.max() + 1e-9) / np.minimum(correlation, 2) ** 2 / blur**3 * has_data
     if np.count_nonzero(weights) < 2:
         return (weights > 0).astype(np.float32)[None] if weights.any() else np.ones((1, len(bands)), np.float32)
     weights /= np.linalg.norm(weights)
     # Arcs are bluer than the galaxies that set the weights, so the blue sum takes the smaller share.
-    split = 1 if len(bands) <= 3 and weights[0] else 1 + np.argmin(np.abs(np.cumsum(weights**2)[:-1] - 0.3))
+    shares = np.cumsum(weights**2)[:-1].clip(1e-6, 1 - 1e-6)
+    split = 1 if len(bands) <= 3 and weights[0] else 1 + np.argmin(np.abs(logit(shares) - logit(0.3)))
     is_blue = np.arange(len(bands)) < split
     return np.stack([weights * is_blue, weights * ~is_blue]).astype(np.float32)
 

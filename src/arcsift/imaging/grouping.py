@@ -63,7 +63,7 @@ def _may_join(members: Sequence[Exposure]) -> bool:
     scales = [exposure.pixel_scale for exposure in members if exposure.pixel_scale]
     if scales and max(scales) > MAX_SCALE_RATIO * min(scales):
         return False
-    if len({exposure.layers[0].hdu is None for exposure in members}) > 1:
+    if len({exposure.is_picture for exposure in members}) > 1:
         return False
     # Extensions of one file on one grid are bands even if nothing names them.
     if not any(bands):

@@ -59,6 +59,10 @@ class Exposure:
     def path(self) -> Path:
         return self.layers[0].path
 
+    @property
+    def is_picture(self) -> bool:
+        return self.layers[0].hdu is None
+
 
 @dataclass(frozen=True)
 class Image:

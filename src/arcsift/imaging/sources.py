@@ -6,6 +6,7 @@ import numpy as np
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.noise import pixel_noise, robust_sigma
 from arcsift.imaging.resampling import shrink
+from arcsift.imaging.stretch import asinh
 
 
 def find_peaks(frame: Frame, sigma_px: float, min_significance: float) -> np.ndarray:
@@ -45,7 +46,7 @@ def find_peaks(frame: Frame, sigma_px: float, min_significance: float) -> np.nda
 def extended_light(frame: Frame, peaks: np.ndarray, sigma_px: float) -> np.ndarray:
     """How much light surrounds each peak within about σ, with bright pixels capped so that stars count for little."""
     step = max(1.0, sigma_px / 6)
-    capped = np.arcsinh((shrink(frame.light, step) if step > 1 else frame.light) * (step / 4))
+    capped = asinh((shrink(frame.light, step) if step > 1 else frame.light) * (step / 4))
     small = shrink(capped, max(1.0, sigma_px / step / 2))
     sigma = sigma_px * small.shape[1] / frame.box.shape[1]
     smooth = cv2.GaussianBlur(small, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from arcsift.imaging.stretch import asinh
+
 RADIAL_TERMS = 7
 TERMS = RADIAL_TERMS + 14
 
@@ -71,7 +73,7 @@ def galaxy_model(light: np.ndarray, valid: np.ndarray) -> np.ndarray:
     lift = 2 * max(0.0, -float(np.partition(seen, len(seen) // 30)[len(seen) // 30]) - 2.5)
     light = light + lift
     basis = _basis(len(light), *_ellipse(light, valid))
-    target = np.arcsinh(light.ravel() / 3)
+    target = asinh(light.ravel() / 3)
     scatter = np.sqrt(1 / (9 + light.ravel() ** 2) + 0.04**2)
     prior = weights = valid.ravel() * np.float32(1) / (scatter + 0.1)
     for _ in range(3):

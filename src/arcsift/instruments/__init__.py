@@ -1,5 +1,6 @@
 """Telescopes and cameras, each described by a small YAML file in this folder."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -83,9 +84,14 @@ def packaged_names() -> list[str]:
     return sorted(path.stem for path in FOLDER.glob("*.yaml"))
 
 
+@lru_cache(maxsize=8)
+def _read(path: Path, _modified: int) -> Instrument:
+    return read_yaml(Instrument, path)
+
+
 def load_instrument(name: str) -> Instrument:
     """A packaged instrument by name, or any instrument by its file."""
     path = FOLDER / f"{name.lower()}.yaml" if name.lower() in packaged_names() else Path(name)
     if not path.is_file():
         raise InputError(f"instrument '{name}' is neither a file nor one of {', '.join(packaged_names())}")
-    return read_yaml(Instrument, path)
+    return _read(path, path.stat().st_mtime_ns)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from arcsift.imaging.astrometry import ARCSEC_PER_RADIAN
+
 HUBBLE_KM_S_MPC = 71.0
 OMEGA_MATTER = 0.2648
 LIGHT_SPEED_KM_S = 299792.458
 GRAVITY_MPC_KM2_S2_MSUN = 4.30091e-9
-ARCSEC_PER_RADIAN = 206264.806
 
 Real = np.ndarray | float
 

@@ -10,6 +10,7 @@ from arcsift.mock.lensing import Lens, lens_source, place_source
 from arcsift.mock.light import clumpy_galaxy, real_galaxy
 
 EINSTEIN_RADII_ARCSEC = (0.2, 30.0)
+GROUP_RADIUS_ARCSEC = 1.8
 MAX_MEMBER_MASSES = 4
 
 
@@ -34,13 +35,25 @@ def lens_galaxies(
     central["x"], central["y"] = x, y
     members = catalogue.satellites(rng, central[0], rng.poisson(0.5 * radius**1.4 + 0.03 * radius**2), 2.5 * radius + 3)
     # Many groups have not one central galaxy but a knot of two to four.
-    twins = np.repeat(central, rng.integers(1, 4) * (radius > 1.8 and rng.random() < 0.4))
+    twins = np.repeat(central, rng.integers(1, 4) * (radius > GROUP_RADIUS_ARCSEC and rng.random() < 0.5))
     twins = catalogue.galaxies(
         rng, twins["redshift"], twins["absolute_r"] + rng.uniform(0.1, 1.5, len(twins)), twins["is_central"]
     )
     offset = min(radius, 7) * rng.uniform(0.25, 0.75, len(twins)) * np.exp(2j * np.pi * rng.random(len(twins)))
     twins["x"], twins["y"], twins["is_central"] = x + offset.real, y + offset.imag, False
     return np.concatenate([central, twins, members])
+
+
+def halo_between(rng: np.random.Generator, galaxies: np.ndarray, radius: float) -> np.ndarray:
+    """The same galaxies with the first, which carries the main mass, moved towards the middle of a group's light."""
+    moved = galaxies.copy()
+    if radius > GROUP_RADIUS_ARCSEC:
+        inner = galaxies[np.hypot(galaxies["x"] - galaxies["x"][0], galaxies["y"] - galaxies["y"][0]) < 0.8 * radius]
+        share = rng.uniform(0.4, 1)
+        for axis in ("x", "y"):
+            middle = np.average(inner[axis], weights=10 ** (-0.4 * inner["absolute_r"]))
+            moved[axis][0] += share * (middle - galaxies[axis][0])
+    return moved
 
 
 def build_deflector(rng: np.random.Generator, galaxies: np.ndarray, radius: float, z_source: float) -> mass.Deflector:

@@ -1,6 +1,6 @@
 """Observing a scene: pixels in counts, and the truth about its lenses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from arcsift.settings import MockSettings
 
 REGION_PX = 1024
 FLOOR_IN_SKY_SIGMAS = 0.01
+CLEAR_NOISE = 0.05  # of the sky's
 RECIPES = {"paper": fill_paper_scene, "realistic": fill_realistic_scene}
 
 
@@ -133,5 +134,15 @@ class Camera:
         return Observation(scene, counts, lenses)
 
 
-def observe(rng: np.random.Generator, scene: Scene) -> Observation:
-    return Camera(rng, scene).expose(rng)
+def observe(rng: np.random.Generator, scene: Scene, *, clear: bool = False) -> Observation:
+    """With `clear`, through the sharper PSF and with only a trace of noise, without which a frame has no unit."""
+    camera = Camera(rng, scene)
+    seen = camera.expose(rng)
+    if not clear:
+        return seen
+    sigma = CLEAR_NOISE * np.sqrt(scene.instrument.sky_variance) / scene.instrument.gain_e_per_adu
+    noise = sigma.astype(np.float32)[:, None, None] * rng.standard_normal(seen.counts.shape, np.float32)
+    lenses = [
+        replace(lens, snr=lens.snr / CLEAR_NOISE, significance=lens.significance / CLEAR_NOISE) for lens in seen.lenses
+    ]
+    return Observation(scene, camera.clear() + noise, lenses)

@@ -35,6 +35,10 @@ TRUTH_FIELDS = (
 OBJECT_FIELDS = (*POSITION, Field("kind", str, None, "What the object is; none of these is a lens"))
 
 
+def tile_name(number: int) -> str:
+    return f"tile_{number:05}.fits"
+
+
 def tile_wcs(number: int, shape: tuple[int, int], pixel_scale: float) -> WCS:
     """Tiles lie side by side on the sky with a gap between them, so that none is taken for another's band."""
     pitch = 1.5 * max(shape) * pixel_scale / 3600

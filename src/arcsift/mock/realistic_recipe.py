@@ -75,7 +75,9 @@ def add_massive_galaxy(
     if rng.random() < CHANCE_NEIGHBOUR_SHARE * (0.4 if is_lens else 1):
         add_neighbours(rng, scene, x, y, radius, source_mag)
     if is_lens:
-        deflector = lens_population.build_deflector(rng, galaxies, radius, z_source)
+        deflector = lens_population.build_deflector(
+            rng, lens_population.halo_between(rng, galaxies, radius), radius, z_source
+        )
         mag_i = source_mag + rng.normal(0, 0.8)
         source = lens_population.draw_source(rng, z_source, mag_i, wavelengths, settings.source_stamps)
         scene.lenses.append(lens_population.lens_of(rng, deflector, source, scene.ray_step))

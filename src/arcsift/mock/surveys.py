@@ -1,5 +1,6 @@
 """Stamps and fields from randomly varied surveys, for models that must work on any of them."""
 
+import cv2
 import numpy as np
 
 from arcsift.imaging.pixels import Pixels, array_pixels
@@ -19,6 +20,9 @@ from arcsift.settings import MockSettings
 
 SUBJECTS = {"lens": 0.52, "massive": 0.2, "spiral": 0.12, "ring": 0.04, "merger": 0.05, "edge_on": 0.03, "star": 0.04}
 PAPER_RECIPE_SHARE = 0.14
+EXTRA_GROUP_SHARE = 0.15
+# Of surveys with Euclid's pixels: those whose redder bands were resampled from larger ones.
+UPSAMPLED_SHARE = 0.5
 
 
 def _add_impostor(
@@ -41,7 +45,11 @@ def _density(rng: np.random.Generator, depth: float) -> float:
 
 def _delivered(rng: np.random.Generator, scene: Scene, picture_odds: float) -> tuple[Pixels, list[TrueLens]]:
     seen = observe(rng, scene)
-    if rng.random() < picture_odds:
+    if scene.instrument.pixel_scale_arcsec == 0.1 and rng.random() < UPSAMPLED_SHARE:
+        seen.counts = seen.counts.astype(np.float32)
+        for plane in seen.counts[1:]:
+            plane[:] = cv2.GaussianBlur(plane, (0, 0), rng.uniform(1.1, 1.6))
+    elif rng.random() < picture_odds:
         picture = as_picture(rng, seen.counts, scene.instrument)
         return array_pixels(picture, scene.instrument.pixel_scale_arcsec, picture=True), seen.lenses
     return seen.pixels, seen.lenses
@@ -59,7 +67,7 @@ def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixe
         return seen.pixels, seen.lenses
     instrument, depth = random_instrument(rng)
     scale = instrument.pixel_scale_arcsec
-    radius = draw_einstein_radius(rng)
+    radius = draw_einstein_radius(rng) * (2.5 if rng.random() < EXTRA_GROUP_SHARE else 1)
     while not instrument.psf.fwhm_arcsec + scale < radius < 80 * scale:
         radius = draw_einstein_radius(rng) * (1.3 if scale > 0.15 else 1)
     side = int(np.clip(rng.uniform(3.5, 8) * radius / scale, rng.uniform(56, 128), 280))

@@ -17,20 +17,35 @@ SIDE_PX = 80
 MIN_HALF_WIDTH_PX = 16
 
 
-def _jpeg(planes: np.ndarray, top: float) -> str:
-    """One plane in grey, or a blue and a red one in colour. The page adds the user's stretch to this asinh."""
+def _shown(planes: np.ndarray, top: float) -> np.ndarray:
+    """One plane in grey, or a blue and a red one in colour, as (row, column, BGR) from 0 to 1."""
     colours = np.stack([planes[0], planes.mean(axis=0), planes[-1]], axis=-1)
     level = np.maximum(np.abs(colours.mean(axis=-1, keepdims=True)), 1e-3)
-    shown = (colours / level * noise_asinh(level) + 0.6) / (float(noise_asinh(np.array(max(top, 8)))) + 0.6)
-    encoded = cv2.imencode(".jpg", (255 * shown.clip(0, 1)).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+    return ((colours / level * noise_asinh(level) + 0.6) / (float(noise_asinh(np.array(max(top, 8)))) + 0.6)).clip(0, 1)
+
+
+def _jpeg(planes: np.ndarray, top: float) -> str:
+    """The page adds the user's stretch to this asinh."""
+    encoded = cv2.imencode(".jpg", (255 * _shown(planes, top)).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
     return base64.b64encode(encoded).decode()
 
 
-def _pictures(frame: Frame, square: Square, *, subtract_centre: bool) -> dict[str, Any]:
+def _balanced(frame: Frame, square: Square) -> tuple[np.ndarray, np.ndarray]:
+    """The band sums in units of their noise, scaled so that the frame's typical source is white."""
     sums, valid = cut_sums(frame, square)
-    # Balanced so that the frame's typical source is white.
-    sums /= np.square(frame.calibration.weights).sum(axis=1)[:, None, None]
-    sums /= max(pixel_noise(np.where(valid, sums.mean(axis=0), np.nan)), 0.2 / max(square.step, 1))
+    weights = frame.calibration.weights
+    sums /= np.square(weights).sum(axis=1)[:, None, None]
+    return sums / max(pixel_noise(np.where(valid, sums.mean(axis=0), np.nan)), 0.2 / max(square.step, 1)), valid
+
+
+def colour_picture(frame: Frame, square: Square) -> np.ndarray:
+    """As (row, column, RGB) from 0 to 1."""
+    sums = _balanced(frame, square)[0]
+    return _shown(sums, np.percentile(sums, 99.8))[..., ::-1]
+
+
+def _pictures(frame: Frame, square: Square, *, subtract_centre: bool) -> dict[str, Any]:
+    sums, valid = _balanced(frame, square)
     if subtract_centre:
         models = [galaxy_model(plane, valid) for plane in sums]
     else:

@@ -1,5 +1,6 @@
 """Plots. Each is saved as PNG and PDF beside the table that holds its numbers."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,45 @@ def save(figure: Figure, stem: Path, table: Table | None = None) -> None:
     for suffix, metadata in ((".png", {}), (".pdf", {"CreationDate": None})):
         with atomic(stem.with_suffix(suffix)) as partial:
             figure.savefig(partial, dpi=110, metadata=metadata)
+
+
+def copy(stem: Path, to: Path) -> None:
+    """A saved figure and its table, under another name."""
+    for suffix in (".ecsv", ".png", ".pdf"):
+        with atomic(to.with_suffix(suffix)) as partial:
+            shutil.copyfile(stem.with_suffix(suffix), partial)
+
+
+def table_picture(table: Table, decimals: int = 3) -> Figure:
+    cells = [[f"{cell:.{decimals}f}" if isinstance(cell, float) else str(cell) for cell in row] for row in table]
+    headings = [name.replace("_", "\n") for name in table.colnames]
+    figure, (ax,) = panels(1, size=(10, 0.25 * len(table) + 1))
+    ax.set_axis_off()
+    drawn = ax.table([headings, *cells], loc="center", cellLoc="center", edges="horizontal")
+    for column in range(len(headings)):
+        drawn[0, column].set_height(3 * drawn[0, column].get_height())
+    for cell in drawn.get_celld().values():
+        cell.get_text().set_parse_math(False)
+    return figure
+
+
+def sky_map(fields: Table, candidates: Table) -> Figure:
+    """The whole sky, and the part that was searched."""
+    figure = Figure((11, 4), layout="constrained")
+    whole, part = figure.add_subplot(121, projection="mollweide"), figure.add_subplot(122)
+    for table, style in (
+        (fields, {"marker": "s", "c": "0.75", "s": 50}),
+        (candidates, {"marker": ".", "c": "r", "s": 10}),
+    ):
+        ra, dec = (np.ma.compressed(np.ma.asarray(table[name])) for name in ("ra", "dec"))
+        whole.scatter(np.radians(180 - ra), np.radians(dec), **style)
+        part.scatter(ra, dec, **style)
+    whole.set_xticks(np.radians([-120, -60, 0, 60, 120]), [f"{ra}°" for ra in (300, 240, 180, 120, 60)])
+    whole.grid(True)
+    title = f"{len(fields)} images (grey), {fields['area_arcmin2'].sum() / 3600:.3g} deg², {len(candidates)} candidates"
+    part.set(xlabel="RA (deg)", ylabel="Dec (deg)", title=title)
+    part.invert_xaxis()
+    return figure
 
 
 def precision_recall(table: Table) -> Figure:
@@ -61,11 +101,16 @@ def recall_bins(table: Table) -> Figure:
 
 def learning_curves(table: Table) -> Figure:
     networks = list(dict.fromkeys(table["network"]))
-    figure, axes = panels(len(networks))
+    figure, axes = panels(min(len(networks), 3), -(-len(networks) // 3))
+    for ax in axes[len(networks) :]:
+        ax.set_axis_off()
     for ax, network in zip(axes, networks):
         rows = table[table["network"] == network]
-        ax.plot(rows["step"], rows["loss"])
-        ax.set(title=network, xlabel="Step", ylabel="Training loss", yscale="log")
+        for column, label in (("loss", "Training"), ("validation_loss", "Validation")):
+            if column in rows.columns and np.ma.count(rows[column]):
+                ax.plot(rows["step"], rows[column], label=label)
+        ax.set(title=network, xlabel="Step", ylabel="Loss", yscale="log")
+        ax.legend(fontsize=8)
     return figure
 
 
@@ -88,7 +133,7 @@ def picture_grid(pictures: dict[str, np.ndarray], columns: int) -> Figure:
         ax.set_axis_off()
     for ax, (title, picture) in zip(axes, pictures.items()):
         ax.imshow(np.clip(picture, 0, 1), origin="lower", cmap="gray", vmin=0, vmax=1)
-        ax.set_title(title, fontsize=9)
+        ax.set_title(title, fontsize=9, parse_math=False)
     return figure
 
 

@@ -27,8 +27,14 @@ def share_of(quantity: str, count: int, total: int, published: str = "") -> dict
     return figure_row(quantity, row["share"], f"{count} of {total}; {row['low']:.3f} to {row['high']:.3f}", published)
 
 
-def write_summary(rows: list[dict], folder: Path) -> None:
-    write_table(build_table(FIELDS, rows), folder / SUMMARY)
+def claim_row(claim: str, value: float, holds: bool, detail: str) -> dict:
+    return figure_row(f"Claim: {claim}", value, f"{'Holds' if holds else 'Does not hold'} here ({detail})", "Claimed")
+
+
+def write_summary(rows: list[dict], folder: Path, notes: Sequence[str] = ()) -> None:
+    table = build_table(FIELDS, rows)
+    table.meta.update({"notes": list(notes)} if notes else {})
+    write_table(table, folder / SUMMARY)
 
 
 def write_page(path: Path, title: str, folders: Sequence[tuple[str, Path]], settings: str) -> None:

@@ -1,6 +1,7 @@
 """Fine-tuning both finders to the user's images (CSST paper, section 6), and judging the result on sky held out."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -12,7 +13,7 @@ from scipy.special import logit
 
 from arcsift.arcs.finder import ArcFinder, save_finder
 from arcsift.detect.learning import train_detector
-from arcsift.detect.network import Detector, save_detector
+from arcsift.detect.network import Detector, save_detector, without_bands
 from arcsift.errors import InputError
 from arcsift.parallel import run_jobs
 from arcsift.report.summary import figure_row, share_of, write_page, write_summary
@@ -22,7 +23,7 @@ from arcsift.tasks import arc_samples
 from arcsift.tasks.arc_training import default_network
 from arcsift.tasks.completeness import spread, trials_in
 from arcsift.tasks.detector_inputs import mock_examples
-from arcsift.tasks.finders import Finders, load_finders
+from arcsift.tasks.finders import LOWEST_SCORE, Finders, load_finders
 from arcsift.tasks.patches import Patch, survey_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
 from arcsift.training import Run, threads
@@ -31,7 +32,6 @@ REAL_SHARE = 0.7
 MOST_MEGAPIXELS = 60
 TRAINING_MEGAPIXELS = 40
 MOST_VARIANTS = 16
-LOWEST_SCORE = 0.02
 LEAST_FALSE = 1
 
 
@@ -63,6 +63,7 @@ def _tuned_detector(
     settings: Settings, old: Detector, patches: Sequence[Patch], checkpoint: Path, cores: int
 ) -> Detector:
     detector, tuning, variants = deepcopy(old), settings.tuning, _variants(settings, patches)
+    detector.settings = without_bands(detector.settings)
     real = real_examples(
         settings, detector, patches, variants=variants, injections=tuning.injections / variants / len(patches)
     )
@@ -70,7 +71,7 @@ def _tuned_detector(
         raise InputError(f"{settings.images}: no galaxy there is bright and extended enough to put arcs around")
     # Mocks of other surveys stay in the mix, or the network would forget the lenses that injection does not make.
     replay = settings.model_copy(update={"detector": detector.settings.model_copy(update={"surveys": "many"})})
-    pools = mixed_pools(detector, mock_examples(replay, range(tuning.injections), None, cores), real, REAL_SHARE)
+    pools = mixed_pools(detector, mock_examples(replay, range(tuning.injections), cores=cores), real, REAL_SHARE)
     key = str(
         (settings.model_dump(), [(patch.image.name, patch.box, patch.lenses, patch.not_lenses) for patch in patches])
     )
@@ -162,12 +163,12 @@ def adapt(settings: Settings, out: Path, cores: int) -> None:
         settings.search.model_copy(update={"finder": "both", "method": "default", "min_score": LOWEST_SCORE})
     )
     assert old.detector and old.arc_finder
-    if old.restorer or old.detector.settings.architecture != "compact":
+    if old.restorer or not old.detector.settings.has_windows:
         raise InputError(
             f"{settings.search.model}: adapt needs a compact detector that was trained without restoration"
         )
     training, held_out = _split(settings, survey_patches(settings, settings.images, cores))
-    detector = _tuned_detector(settings, old.detector, training, out / "checkpoint.pt", cores)
+    detector = _tuned_detector(settings, old.detector, training, out / "checkpoints" / "detector.pt", cores)
     arc_finder = _tuned_arc_finder(settings, old.arc_finder, training, cores)
     both = [old, replace(old, detector=detector, arc_finder=arc_finder)]
     before, after = (_judge(settings, finders, held_out) for finders in both)
@@ -188,4 +189,4 @@ def adapt(settings: Settings, out: Path, cores: int) -> None:
         [(f"On {len(held_out)} patches held out, of {len(training) + len(held_out)}", out)],
         shown,
     )
-    (out / "checkpoint.pt").unlink(missing_ok=True)
+    shutil.rmtree(out / "checkpoints")

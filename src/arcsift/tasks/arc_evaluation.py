@@ -10,7 +10,7 @@ from tqdm import trange
 from arcsift.arcs import segmentation
 from arcsift.arcs.finder import ArcFinder, find_arcs, load_finder
 from arcsift.arcs.objects import METHODS, segmented_objects
-from arcsift.arcs.truth import shares, training_labels, true_arcs
+from arcsift.arcs.truth import traced, training_labels, true_arcs
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.stretch import noise_asinh
 from arcsift.report import figures
@@ -18,7 +18,7 @@ from arcsift.report.summary import share_of, write_summary
 from arcsift.settings import Settings
 from arcsift.tasks import arc_samples
 
-FALSE_POSITIVES = {"paper": 0.03, "default": 0.01}
+FALSE_POSITIVES = {"paper": 0.03, "default": 0.005}
 ON_NON_ARC_PX = 3.0
 
 
@@ -45,7 +45,7 @@ def _single_arcs(settings: Settings, finder: ArcFinder) -> list[dict]:
         if len(arc_samples.on_arc(segmented_objects(frame), arc)):
             for method, objects_in in METHODS.items():
                 objects = objects_in(frame)
-                along = shares(objects.arcs, [arc])[:, 0] >= arc_samples.ON_OBJECT_SHARE
+                along = traced(objects.arcs, [arc])[:, 0]
                 arcs[method].append(finder.scores(objects.inputs[along], method).max(initial=0))
     validation, test = (_non_arc_scores(settings, finder, purpose) for purpose in ("validation", "test"))
     rows = []
@@ -54,7 +54,7 @@ def _single_arcs(settings: Settings, finder: ArcFinder) -> list[dict]:
             np.quantile(validation[method], 1 - rate),
             ("0.90", "0.03") if method == "paper" else ("", ""),
         )
-        name = f"Single arcs, {method} method, threshold set for {rate:.0%} false"
+        name = f"Single arcs, {method} method, threshold set for {rate:.1%} false"
         rows.append(
             share_of(
                 f"{name}: completeness", (np.array(arcs[method]) > threshold).sum(), len(arcs[method]), published[0]
@@ -72,7 +72,7 @@ def _count_scene(finder: ArcFinder, frame: Frame, lenses: list, method: str) -> 
     counted = np.array([arc_samples.is_arc(arc) for arc in truth], bool)
 
     def covered(arcs: list) -> int:
-        return int((shares(arcs, truth)[:, counted] >= arc_samples.ON_OBJECT_SHARE).any(axis=0).sum())
+        return int(traced(arcs, truth)[:, counted].any(axis=0).sum())
 
     objects = segmentation.segment(frame)[0]
     centres = np.column_stack([objects["x"], objects["y"]])

@@ -8,7 +8,7 @@ import numpy as np
 
 from arcsift.arcs import segmentation
 from arcsift.arcs.objects import RIDGE_INPUTS, Objects, objects_of, ridge_objects, segmented_objects
-from arcsift.arcs.truth import TrueArc, shares, training_labels, true_arcs
+from arcsift.arcs.truth import TrueArc, traced, training_labels, true_arcs
 from arcsift.errors import InputError
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.layers import OpenFiles
@@ -33,7 +33,6 @@ FIELD = MockSettings(
     recipe="realistic", instrument=PAPER_INSTRUMENT, size_px=800, galaxies_per_arcmin2=110, lenses_per_arcmin2=0
 )
 STAMPS_PER_SCENE = 4
-ON_OBJECT_SHARE = 0.5
 
 Labelled = tuple[np.ndarray, np.ndarray]
 """Rows of network inputs, and whether each is an arc."""
@@ -59,7 +58,7 @@ def single_arc(settings: Settings, purpose: str, number: int) -> tuple[Frame, Tr
 
 def on_arc(objects: Objects, arc: TrueArc) -> np.ndarray:
     """The inputs of the longest object that lies along the arc: one row, or none."""
-    along = np.flatnonzero(shares(objects.arcs, [arc])[:, 0] >= ON_OBJECT_SHARE)
+    along = np.flatnonzero(traced(objects.arcs, [arc])[:, 0])
     return objects.inputs[sorted(along, key=lambda n: -objects.arcs[n].length)[:1]]
 
 

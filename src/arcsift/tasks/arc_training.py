@@ -95,7 +95,7 @@ def train(settings: Settings, paper_path: Path, ridge_path: Path, out: Path, cor
     }
     training = {
         "seed": settings.seed,
-        "settings": own.model_dump(mode="json"),
+        "settings": own.model_dump(mode="json", exclude={"cluster_labels"}),
         "ridges": len(labels),
         "arcs": int(labels.sum()),
     }

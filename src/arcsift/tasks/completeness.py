@@ -75,7 +75,13 @@ def trials_in(
             if (_best_scores(*before, lens) >= 0.5).any():
                 continue
             magnitude = (sky.zero_point or 0) - 2.5 * np.log10(max(lens.facts["arc_flux"], 1e-60))
-            row = {"image": patch.image.name, "x": lens.x, "y": lens.y, "snr": lens.snr, "arc_mag": magnitude}
+            row = {
+                "image": patch.image.name,
+                "x": lens.x + sky.corner[0],
+                "y": lens.y + sky.corner[1],
+                "snr": lens.snr,
+                "arc_mag": magnitude,
+            }
             row |= {
                 "einstein_radius": lens.einstein_radius_px * pixels.pixel_scale,
                 "is_ab": sky.zero_point is not None,

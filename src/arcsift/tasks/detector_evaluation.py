@@ -1,8 +1,7 @@
 """Choosing a detector and its threshold on validation tiles, and measuring it on test tiles and lens-free sky."""
 
 import shutil
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,66 +9,29 @@ from astropy.table import Table, vstack
 from scipy.special import expit, logit
 
 from arcsift import models
-from arcsift.mock.observation import draw_scene, instrument_of, observe
-from arcsift.parallel import run_jobs
 from arcsift.report import figures
-from arcsift.report.metrics import count_interval, match, recall_in_bins
+from arcsift.report.metrics import Matches, count_interval, match, recall_in_bins
 from arcsift.report.summary import figure_row, share_of, write_summary
-from arcsift.seeds import stream
-from arcsift.settings import SearchSettings, Settings
-from arcsift.tables import read_table, write_table
-from arcsift.tasks.finders import load_finders
-from arcsift.tasks.search import search
+from arcsift.settings import PAPER_BOX_PX, Settings
+from arcsift.tables import read_table
+from arcsift.tasks.mock_search import gathered
 
-LOWEST_SCORE = 0.02
 # The difference of two APs scatters by about this much over the root of the number of lenses.
 AP_SCATTER = 0.4
 IOUS = np.arange(10) / 10
 RECALLS = np.linspace(0, 1, 101)
 BINS = {"snr": 2.0 ** np.arange(1, 12), "einstein_radius": np.array([0.025, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 13, 40])}
-PAPER_BOX_PX = 50
+FALSE_PER_DEG2 = 10
+CURVES = {"Screen": "detector/screen_curve.ecsv", "Mask R-CNN": "detector/curve.ecsv", "PSF-Net": "restore/curve.ecsv"}
 
 Files = Sequence[Path]
-
-
-def _open_search(settings: Settings, model: Path) -> SearchSettings:
-    tiling = settings.search.model_dump(include={"tile_px", "overlap_px"})
-    return SearchSettings(finder="detector", model=model, min_score=LOWEST_SCORE, **tiling)
-
-
-def search_tiles(settings: Settings, tiles: Path, model: Path, out: Path, cores: int) -> None:
-    """The ordinary search, down to low scores so that whole curves can be drawn."""
-    search([tiles], out, _open_search(settings, model), cores=cores)
-
-
-def _blank_tile(settings: Settings, model: Path, number: int) -> tuple[list[float], float]:
-    rng, mock = stream(settings.seed, "blank", number), settings.mock.model_copy(update={"lenses_per_arcmin2": 0})
-    seen = observe(rng, draw_scene(rng, mock, instrument_of(mock)))
-    candidates, _ = load_finders(_open_search(settings, model)).run(seen.pixels)
-    return [candidate.score for candidate in candidates], seen.scene.area_arcmin2 / 3600
-
-
-def search_blank_sky(settings: Settings, numbers: range, model: Path, out: Path, cores: int) -> None:
-    """Draw lens-free tiles, search them in memory, and keep only the scores."""
-    tiles = list(run_jobs(partial(_blank_tile, settings, model), numbers, cores=cores, label="lens-free tiles"))
-    table = Table({"score": np.array([score for scores, _ in tiles for score in scores], float)})
-    table.meta["area_deg2"] = float(sum(area for _, area in tiles))
-    write_table(table, out)
-
-
-def _gathered(files: Files) -> Table:
-    tables = [read_table(path) for path in files]
-    for table in tables:
-        if "image" in table.colnames:
-            table["image"] = np.array([Path(name).name for name in table["image"]], str)
-    return vstack(tables, metadata_conflicts="silent")
 
 
 def _thresholds(settings: Settings, truth: Files, candidates: Mapping[str, Files]) -> dict[str, tuple[float, float]]:
     """Each variant's validation AP, and the network output at which it has the wanted precision there."""
     results = {}
     for variant, files in candidates.items():
-        matches = match(_gathered(files), _gathered(truth), min_snr=settings.sample.min_arc_snr)
+        matches = match(gathered(files), gathered(truth), min_snr=settings.sample.min_arc_snr)
         results[variant] = (
             matches.average_precision(),
             settings.detector.threshold or matches.threshold_for(settings.sample.precision),
@@ -77,16 +39,22 @@ def _thresholds(settings: Settings, truth: Files, candidates: Mapping[str, Files
     return results
 
 
+def least_gain(settings: Settings, truth: Table) -> float:
+    """The rise in AP that chance alone gives on these lenses."""
+    return AP_SCATTER / np.sqrt(max((truth["snr"] >= settings.sample.min_arc_snr).sum(), 1))
+
+
 def choose(settings: Settings, truth: Files, candidates: Mapping[str, Files], variants: Path, out: Path) -> None:
     """Put the better variant into the model folder. Restoration must gain more validation AP than chance gives."""
     results = _thresholds(settings, truth, candidates)
-    least_gain = AP_SCATTER / np.sqrt(max((_gathered(truth)["snr"] >= settings.sample.min_arc_snr).sum(), 1))
-    helps = "restored" in results and results["restored"][0] > results["noisy"][0] + least_gain
+    helps = "restored" in results and results["restored"][0] > results["noisy"][0] + least_gain(
+        settings, gathered(truth)
+    )
     chosen = "restored" if helps else "noisy"
     shutil.rmtree(out / "restore", ignore_errors=True)
     for part in ("restore", "detector") if chosen == "restored" else ("detector",):
         shutil.copytree(
-            variants / chosen / part, out / part, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "curve.ecsv")
+            variants / chosen / part, out / part, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "*curve.ecsv")
         )
     description = models.load_description(out / "detector", "detector")
     description["logit_offset"] = round(-float(logit(np.clip(results[chosen][1], 1e-6, 1 - 1e-6))), 4)
@@ -96,9 +64,13 @@ def choose(settings: Settings, truth: Files, candidates: Mapping[str, Files], va
     models.save_description(out / "detector", description)
 
 
-def _rescored(table: Table, threshold: float) -> Table:
+def rescored(table: Table, threshold: float) -> Table:
     table["score"] = expit(logit(table["score"]) - logit(threshold))
     return table
+
+
+def _is_large(truth: Table) -> np.ndarray:
+    return 2 * np.asarray(truth["half_size"]) > PAPER_BOX_PX
 
 
 def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict]:
@@ -123,7 +95,7 @@ def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict
             share_of(f"Precision at that threshold, {name}", true, true + false, published[1]),
         ]
     matches = match(candidates, truth, min_snr=snr)
-    found, is_large = matches.lens_scores >= 0.5, 2 * np.asarray(truth["half_size"]) > PAPER_BOX_PX
+    found, is_large = matches.lens_scores >= 0.5, _is_large(truth)
     for name, group in (
         ("wider than 50 px", is_large),
         ("up to 50 px", ~is_large),
@@ -139,56 +111,44 @@ def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict
     return rows
 
 
-def evaluate(
-    settings: Settings,
-    truth_files: Files,
-    candidates: Mapping[str, Files],
-    blank: Mapping[str, Files],
-    variants: Path,
-    model: Path,
-    out: Path,
-) -> None:
-    description, truth, snr = (
-        models.load_description(model, "detector"),
-        _gathered(truth_files),
-        settings.sample.min_arc_snr,
-    )
-    chosen = "restored" if description["restored"] else "noisy"
-    thresholds = {
-        variant: np.clip(values["threshold"], 1e-6, 1 - 1e-6) for variant, values in description["validation"].items()
-    }
-    found = {variant: _rescored(_gathered(files), thresholds[variant]) for variant, files in candidates.items()}
-    summary = _headlines(settings, found[chosen], truth)
-    for variant, files in blank.items():
-        area = sum(read_table(path).meta["area_deg2"] for path in files)
-        false = int((_gathered(files)["score"] >= thresholds[variant]).sum())
-        low, high = count_interval(false)
-        name = f"{variant} images" + " (chosen)" * (variant == chosen)
-        summary += [
-            figure_row(f"Validation AP on {name}", description["validation"][variant]["ap"]),
-            figure_row(f"Test AP on {name}", match(found[variant], truth, min_snr=snr).average_precision()),
-            figure_row(
-                f"False candidates per deg² on {name}",
-                false / area,
-                f"{false} in {area:.3g} deg²; {low / area:.0f} to {high / area:.0f}",
-            ),
-        ]
-    table = vstack(
+def _at_survey_rate(settings: Settings, candidates: Table, truth: Table, blank: Table, area_deg2: float) -> list[dict]:
+    """Recall at 10 false candidates per deg². Each half of the lens-free sky sets the threshold for the other."""
+    allowed = int(FALSE_PER_DEG2 * area_deg2 / 2)
+    if not allowed:
+        return []
+    halves = [np.sort(blank["score"][blank["tile"] % 2 == n])[::-1] for n in range(2)]
+    # The score of the nth false candidate is beaten by n others, on average, in as much new sky.
+    thresholds = [np.append(scores, np.zeros(allowed))[allowed - 1] for scores in halves]
+    false = sum(int((scores > threshold).sum()) for scores, threshold in zip(halves, thresholds[::-1]))
+    matches = match(candidates, truth, min_snr=settings.sample.min_arc_snr)
+    found, is_large = np.mean([matches.lens_scores > at for at in thresholds], axis=0), _is_large(truth)
+    name = f"at thresholds set elsewhere for {FALSE_PER_DEG2} false per deg²"
+    return [_false_rate(f"False candidates per deg² {name}", false, area_deg2)] + [
+        share_of(f"Recall{which} {name}", round(found[group & matches.counted].sum()), (group & matches.counted).sum())
+        for which, group in (("", True), (" of lenses wider than 50 px", is_large), (" of the others", ~is_large))
+    ]
+
+
+def _false_rate(quantity: str, count: int, area_deg2: float) -> dict:
+    low, high = np.divide(count_interval(count), area_deg2)
+    return figure_row(quantity, count / area_deg2, f"{count} in {area_deg2:.3g} deg²; {low:.0f} to {high:.0f}")
+
+
+def precision_table(found: Mapping[str, Table], truth: Table, min_snr: float) -> Table:
+    """Precision at 101 recalls, for each variant and IoU."""
+    return Table(
         [
-            Table(
-                {
-                    "variant": [variant] * 101,
-                    "iou": [iou] * 101,
-                    "recall": RECALLS,
-                    "precision": match(rows, truth, min_iou=iou, min_snr=snr).precision_at(RECALLS),
-                }
-            )
+            {"variant": variant, "iou": iou, "recall": recall, "precision": precision}
             for variant, rows in found.items()
             for iou in IOUS
+            for recall, precision in zip(
+                RECALLS, match(rows, truth, min_iou=iou, min_snr=min_snr).precision_at(RECALLS)
+            )
         ]
     )
-    figures.save(figures.precision_recall(table), out / "precision_recall", table)
-    matches = match(found[chosen], truth, min_snr=snr)
+
+
+def _plot_counts(matches: Matches, truth: Table, out: Path) -> None:
     table = Table(
         [{"threshold": at} | dict(zip(("true", "false", "missed"), matches.counts(at))) for at in (0.0, 0.5, 0.9)]
     )
@@ -201,17 +161,54 @@ def evaluate(
     ]
     if rows:
         figures.save(figures.recall_bins(Table(rows)), out / "recall", Table(rows))
-    curves = {
-        f"{path.parent.name}, {path.parent.parent.name}": path
-        for name in found
-        for path in sorted(variants.glob(f"{name}/*/curve.ecsv"))
-    }
-    table = Table(
-        [
-            {"network": name, "step": row["step"], "loss": row["loss"]}
-            for name, path in curves.items()
-            for row in read_table(path)
+
+
+def _plot_learning(variants: Path, names: Iterable[str], out: Path) -> None:
+    tables = []
+    for name in names:
+        for network, file in CURVES.items():
+            if (variants / name / file).exists():
+                curve = read_table(variants / name / file)
+                curve["network"] = f"{network}, {name} images"
+                tables.append(
+                    curve[[key for key in ("network", "step", "loss", "validation_loss") if key in curve.columns]]
+                )
+    figures.save(figures.learning_curves(vstack(tables)), out / "learning_curves", vstack(tables))
+
+
+def chosen_variant(model: Path) -> tuple[str, float]:
+    """The variant that a model folder holds, and the network's output that is its score of 0.5."""
+    description = models.load_description(model, "detector")
+    return "restored" if description["restored"] else "noisy", float(expit(-description["logit_offset"]))
+
+
+def evaluate(
+    settings: Settings,
+    truth_files: Files,
+    candidates: Mapping[str, Files],
+    blank: Mapping[str, Files],
+    variants: Path,
+    model: Path,
+    out: Path,
+) -> None:
+    validation, chosen = models.load_description(model, "detector")["validation"], chosen_variant(model)[0]
+    truth, snr = gathered(truth_files), settings.sample.min_arc_snr
+    thresholds = {variant: np.clip(values["threshold"], 1e-6, 1 - 1e-6) for variant, values in validation.items()}
+    found = {variant: rescored(gathered(files), thresholds[variant]) for variant, files in candidates.items()}
+    summary = _headlines(settings, found[chosen], truth)
+    for variant, files in blank.items():
+        area = sum(read_table(path).meta["area_deg2"] for path in files)
+        false = rescored(gathered(files), thresholds[variant])
+        name = f"{variant} images" + " (chosen)" * (variant == chosen)
+        summary += [
+            figure_row(f"Validation AP on {name}", validation[variant]["ap"]),
+            figure_row(f"Test AP on {name}", match(found[variant], truth, min_snr=snr).average_precision()),
+            _false_rate(f"False candidates per deg² on {name}", int((false["score"] >= 0.5).sum()), area),
         ]
-    )
-    figures.save(figures.learning_curves(table), out / "learning_curves", table)
+        if variant == chosen:
+            summary += _at_survey_rate(settings, found[variant], truth, false, area)
+    table = precision_table(found, truth, snr)
+    figures.save(figures.precision_recall(table), out / "precision_recall", table)
+    _plot_counts(match(found[chosen], truth, min_snr=snr), truth, out)
+    _plot_learning(variants, found, out)
     write_summary(summary, out)

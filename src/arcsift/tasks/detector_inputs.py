@@ -19,9 +19,9 @@ from arcsift.parallel import run_jobs
 from arcsift.seeds import stream
 from arcsift.settings import Settings
 from arcsift.tasks.finders import load_part
+from arcsift.tasks.variants import Variant
 
 PRETRAINED_FILE = "model.safetensors"
-LEAST_BOX_PX = 16
 PLAIN_PER_STAMP = 2
 PLAIN_PER_ARCMIN2 = 45
 
@@ -38,12 +38,7 @@ def fetch_pretrained(name: str, out: Path) -> None:
         ) from None
 
 
-def is_resolved(example: Example) -> bool:
-    """A smaller lens can be told from a compact galaxy only if the PSF is known, as it is not in an unknown survey."""
-    return all(box[2] - box[0] > LEAST_BOX_PX for box in example.boxes)
-
-
-def scene_examples(settings: Settings, restorer: Path | None, number: int) -> list[Example]:
+def scene_examples(settings: Settings, restorer: Path | None, clear: bool, number: int) -> list[Example]:
     rng, own = stream(settings.seed, "detector train", number), settings.detector
 
     def examples(pixels: Pixels, lenses: list[TrueLens], most_plain: int) -> list[Example]:
@@ -52,21 +47,26 @@ def scene_examples(settings: Settings, restorer: Path | None, number: int) -> li
         return examples_of(rng, seen, lenses, own, most_plain=most_plain)
 
     if own.surveys == "many":
-        return list(filter(is_resolved, examples(*survey_stamp(rng, settings.mock), PLAIN_PER_STAMP)))
+        return examples(*survey_stamp(rng, settings.mock), PLAIN_PER_STAMP)
     crowded = {"size_px": own.scene_px, "lenses_per_arcmin2": own.lenses_per_arcmin2, "whole_chip": False}
     scene = draw_scene(rng, settings.mock.model_copy(update=crowded), instrument_of(settings.mock))
-    observed, plain = observe(rng, scene), round(PLAIN_PER_ARCMIN2 * scene.area_arcmin2)
+    observed, plain = observe(rng, scene, clear=clear), round(PLAIN_PER_ARCMIN2 * scene.area_arcmin2)
     found = examples(observed.pixels, observed.lenses, plain // 4)
-    if own.architecture == "paper":
+    if not own.has_windows:
         return found
     # In a scene this rich, most bright galaxies are lenses. Its twin without arcs keeps that from being learnt.
-    return found + examples(observe(rng, replace(scene, lenses=[])).pixels, [], plain + 1)
+    return found + examples(observe(rng, replace(scene, lenses=[]), clear=clear).pixels, [], plain + 1)
 
 
-def mock_examples(settings: Settings, numbers: range, restorer: Path | None, cores: int) -> list[Example]:
-    scenes = run_jobs(partial(scene_examples, settings, restorer), numbers, cores=cores, label="scenes")
+def mock_examples(
+    settings: Settings, numbers: range, *, restorer: Path | None = None, clear: bool = False, cores: int
+) -> list[Example]:
+    scenes = run_jobs(partial(scene_examples, settings, restorer, clear), numbers, cores=cores, label="scenes")
     return [example for scene in scenes for example in scene]
 
 
-def write_examples(settings: Settings, numbers: range, restorer: Path | None, out: Path, cores: int) -> None:
-    save_examples(mock_examples(settings, numbers, restorer, cores), out)
+def write_examples(
+    settings: Settings, variant: Variant, numbers: range, restorer: Path | None, out: Path, cores: int
+) -> None:
+    own = variant.applied_to(settings)
+    save_examples(mock_examples(own, numbers, restorer=restorer, clear=variant.is_clear, cores=cores), out)

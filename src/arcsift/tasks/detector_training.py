@@ -1,12 +1,14 @@
 """Training the detector on mocks, and then on labelled real images if there are any."""
 
+import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from astropy.table import Table
 
 from arcsift.detect.examples import load_examples
-from arcsift.detect.learning import balanced, train_detector
+from arcsift.detect.learning import Pool, balanced, train_detector, with_hard_examples
 from arcsift.detect.network import new_detector, save_detector
 from arcsift.errors import InputError
 from arcsift.mock.observation import instrument_of
@@ -14,8 +16,11 @@ from arcsift.settings import Settings
 from arcsift.tables import write_table
 from arcsift.tasks.patches import labelled_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
-from arcsift.training import Run, threads
+from arcsift.tasks.variants import Variant
+from arcsift.training import Curve, Run, threads
 
+HELD_OUT_SHARE = 0.03
+ROUND_RATE = 0.7
 REAL_SHARE = 0.4
 LABELLED_VARIANTS = 8
 LABELLED_INJECTIONS = 0.9
@@ -23,53 +28,53 @@ LABELLED_INJECTIONS = 0.9
 
 def train(
     settings: Settings,
+    variant: Variant,
     example_files: Sequence[Path],
     pretrained: Path,
     out: Path,
     *,
-    restored: bool,
     checkpoints: Path,
     cores: int,
 ) -> None:
-    own = settings.detector
+    settings = variant.applied_to(settings)
+    own, restored = settings.detector, variant.is_restored
     bands = () if own.surveys == "many" else tuple(band.name for band in instrument_of(settings.mock).bands)
     detector, examples = new_detector(own, bands, pretrained, settings.seed), load_examples(example_files)
+    kept = len(examples) - int(HELD_OUT_SHARE * len(examples))
+    examples, held_out = examples[:kept], [pool for pool in balanced(examples[kept:]) if pool.examples]
     if not any(len(example.boxes) for example in examples):
         raise InputError("the training scenes hold no lens; raise detector.scenes or detector.lenses_per_arcmin2")
     recipe = settings.model_dump(
         mode="json", include={"seed", "mock", "detector", "labelled"} | ({"restore"} if restored else set())
     )
     detector.restored = restored
+    detector.pixel_scale = instrument_of(settings.mock).pixel_scale_arcsec if bands else None
     detector.training = {"seed": settings.seed, "mock": recipe["mock"], "mock_examples": len(examples)}
-    stages = [checkpoints / f"round{number}.pt" for number in range(1 + len(own.real_steps))]
+    curves: dict[str, Curve] = defaultdict(list)
+
+    def train_round(number: int, steps: int, pools: list[Pool]) -> None:
+        rate, checkpoint = ROUND_RATE**number * own.learning_rate, checkpoints / f"round{number}.pt"
+        run = Run(steps, rate, settings.seed + number, f"detector, round {number + 1}", checkpoint, str(recipe))
+        for name, points in train_detector(detector, pools, run, held_out).items():
+            done = curves[name][-1]["step"] if curves[name] else 0
+            curves[name] += [point | {"step": done + point["step"]} for point in points]
+
+    # Each later round looks anew for the galaxies that the detector gets wrong.
     with threads(cores):
-        curve = train_detector(
-            detector,
-            balanced(examples),
-            Run(own.steps, own.learning_rate, settings.seed, "detector", stages[0], str(recipe)),
-        )
+        hard_steps = own.steps // 2 if own.has_windows and not settings.labelled else 0
+        train_round(0, own.steps - hard_steps, balanced(examples))
+        if hard_steps:
+            train_round(1, hard_steps, with_hard_examples(detector, examples))
         if settings.labelled:
             patches = labelled_patches(settings.labelled, settings.out)
             real = real_examples(
                 settings, detector, patches, variants=LABELLED_VARIANTS, injections=LABELLED_INJECTIONS
             )
             detector.training["real_examples"] = {kind: len(each) for kind, each in real.items()}
-            # Each round looks anew for the galaxies that the detector gets wrong.
             for number, steps in enumerate(own.real_steps, 1):
-                run = Run(
-                    steps,
-                    0.7**number * own.learning_rate,
-                    settings.seed + number,
-                    f"round {number}",
-                    stages[number],
-                    str(recipe),
-                )
-                done = curve[-1]["step"]
-                curve += [
-                    point | {"step": done + point["step"]}
-                    for point in train_detector(detector, mixed_pools(detector, examples, real, REAL_SHARE), run)
-                ]
-    write_table(Table(curve), out / "curve.ecsv")
+                train_round(number, steps, mixed_pools(detector, examples, real, REAL_SHARE))
+    write_table(Table(curves["Mask R-CNN"]), out / "curve.ecsv")
+    if detector.screen:
+        write_table(Table(curves["screen"]), out / "screen_curve.ecsv")
     save_detector(detector, out)
-    for checkpoint in stages:
-        checkpoint.unlink(missing_ok=True)
+    shutil.rmtree(checkpoints)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from arcsift.detect.network import Detector
     from arcsift.restore.psf_net import Restorer
 
+# Where whole curves are wanted, searches go down to this score.
+LOWEST_SCORE = 0.02
 PARTS = {"both": ("detector", "arcs"), "detector": ("detector",), "mediatrix": ("arcs",)}
 
 

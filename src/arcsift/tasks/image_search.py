@@ -11,6 +11,7 @@ import numpy as np
 
 from arcsift.errors import cause_of
 from arcsift.imaging.findings import Arc, Candidate
+from arcsift.imaging.frame import Frame
 from arcsift.imaging.image import Image
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.reader import Reader
@@ -78,10 +79,10 @@ def _locate(reader: Reader, rows: list[Row]) -> None:
         reach = max(KNOWN_MATCH_ARCSEC / scale, row.get("half_size", 0))
         row["known"] = names[distances.argmin()] if (distances < reach).any() else None
         x, y = row["x"] + reader.extent.x0, row["y"] + reader.extent.y0
-        is_picture = image.reference.layers[0].hdu is None
         row.update(image=image.name, x=x, y=y, ra=None, dec=None, pixel_scale=scale)
         row.update(
-            name=f"{Path(image.name).name}_{x:.0f}_{y:.0f}", ds9_y=image.reference.shape[0] - y if is_picture else y + 1
+            name=f"{Path(image.name).name}_{x:.0f}_{y:.0f}",
+            ds9_y=image.reference.shape[0] - y if image.reference.is_picture else y + 1,
         )
     if reader.wcs and rows:
         sky = reader.wcs.pixel_to_world([row["x"] for row in rows], [row["y"] for row in rows]).icrs
@@ -103,13 +104,22 @@ def _row(finding: Candidate | Arc, *names: str) -> Row:
     return {name: round(float(value), 9) for name, value in (values | getattr(finding, "features", {})).items()}
 
 
+def _new_pixels(frame: Frame, core: Box, earlier: np.ndarray) -> int:
+    """The unmasked pixels of `core` that lie in no earlier core. Squares around positions can overlap."""
+    counted = frame.measured[core.within(frame.box)].copy()
+    for other in earlier[((earlier[:, 2:] > core[:2]) & (earlier[:, :2] < core[2:])).all(axis=1)].tolist():
+        counted[Box(*other).clip(core).within(core)] = False
+    return int(np.count_nonzero(counted))
+
+
 def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
     reader = Reader(piece.image, files, finders.settings)
     pixels, every = reader.pixels, _tiles(reader, finders)
     chosen = every[len(every) * piece.part // piece.parts : len(every) * (piece.part + 1) // piece.parts]
     found, measured = Found(), 0
+    cores, places = np.array([tile.core for tile in every]), {tile.core: n for n, tile in enumerate(every)}
     for frame, core in frames(pixels, chosen):
-        measured += int(np.count_nonzero(frame.measured[core.within(frame.box)]))
+        measured += _new_pixels(frame, core, cores[: places[core]])
         for candidate in finders.candidates(frame, core):
             found.candidates.append(_row(candidate, "half_size", "reach") | {"card": candidate_card(frame, candidate)})
         for arc in finders.arcs(frame, core):
@@ -118,6 +128,9 @@ def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
     _locate(reader, found.candidates + found.arcs)
     notes = reader.notes + ["no position of the table lies in it"] * (not every)
     summary = {"status": "ok", "message": "; ".join(notes), "pixel_scale": pixels.pixel_scale, "pixels": measured}
+    if reader.wcs:
+        middle = reader.wcs.pixel_to_world(*(np.array(piece.image.reference.shape[::-1]) - 1) / 2).icrs
+        summary |= {"ra": float(middle.ra.deg), "dec": float(middle.dec.deg)}
     found.images.append(_image_row(piece.image) | summary)
     return found
 

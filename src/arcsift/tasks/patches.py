@@ -31,7 +31,7 @@ class Patch:
     not_lenses: tuple[tuple[float, float], ...] = ()
 
 
-def _images(paths: Sequence[Path], search: SearchSettings, out: Path, cores: int) -> list[Image]:
+def readable_images(paths: Sequence[Path], search: SearchSettings, out: Path | None, cores: int = 1) -> list[Image]:
     images, refusals = assemble(describe_all(input_files(paths, search, out), cores), search.bands)
     for path, status, message in refusals:
         if status == "failed":
@@ -54,7 +54,7 @@ def survey_patches(settings: Settings, images: Path, cores: int = 1) -> list[Pat
     known = read_positions(settings.lenses) if settings.lenses else None
     grades = read_grades(settings.grades) if settings.grades else None
     patches: list[Patch] = []
-    for image in _images([images], settings.search, settings.out, cores):
+    for image in readable_images([images], settings.search, settings.out, cores):
         with OpenFiles() as files:
             reader = Reader(image, files, settings.search)
             lenses, not_lenses = [np.empty((0, 2))], np.empty((0, 2))
@@ -64,7 +64,7 @@ def survey_patches(settings: Settings, images: Path, cores: int = 1) -> list[Pat
                 points = grades.positions.on(image.name, reader.wcs)
                 is_system = np.array(grades.kinds) == "candidate"
                 lenses.append(points[np.isin(grades.grades, ["A", "B"]) & is_system])
-                not_lenses = points[np.isin(grades.grades, ["N"])]
+                not_lenses = points[np.isin(grades.grades, ["N"]) & is_system]
             corner = reader.extent.x0, reader.extent.y0
             patches += _patches(
                 image, settings.search, np.vstack(lenses) - corner, not_lenses - corner, reader.extent.shape
@@ -81,7 +81,7 @@ def labelled_patches(table_path: Path, out: Path) -> list[Patch]:
             continue
         scale = row["pixel_scale"] if "pixel_scale" in table.colnames else np.ma.masked
         search = SearchSettings(pixel_scale=None if scale is np.ma.masked else float(scale))
-        for image in _images([table_path.parent / row["file"]], search, out, 1):
+        for image in readable_images([table_path.parent / row["file"]], search, out):
             centre = (np.array([image.reference.shape[::-1]]) - 1) / 2
             patches += _patches(image, search, centre[: int(row["kind"] == "lens")], centre[:0], image.reference.shape)
     return patches

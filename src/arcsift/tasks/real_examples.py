@@ -1,15 +1,16 @@
 """The detector's training examples from real images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from arcsift.detect.examples import Example, examples_of, labelled
-from arcsift.detect.inference import detect_in, hardest
-from arcsift.detect.learning import Pool, balanced
-from arcsift.detect.network import Detector
+from arcsift.detect.inference import detect_in
+from arcsift.detect.learning import Pool, hardest, with_hard_examples
+from arcsift.detect.network import Detector, without_bands
 from arcsift.detect.views import cut_view, place_views
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import read_frame
@@ -27,8 +28,6 @@ LENS_MATCH_ARCSEC = 3.0
 LEAST_PLAUSIBLE_SCORE = 0.1
 TRAINING_SNR = (16.0, 250.0)
 ERASED_ARCSEC = 4.0
-MOST_MINED = 16_000
-HARD_SHARE = 0.1
 # Shares of the real draws. "hard" holds the galaxies that the starting model flags, and those graded as not lenses.
 SHARES = {"injected": 0.27, "lens": 0.11, "plain": 0.3, "hard": 0.22, "erased": 0.1}
 
@@ -105,6 +104,7 @@ def real_examples(
     settings: Settings, detector: Detector, patches: Sequence[Patch], *, variants: int, injections: float
 ) -> Examples:
     """Examples by kind, from each patch and `variants` − 1 varied copies of it, with `injections` arcs in each."""
+    detector = replace(detector, settings=without_bands(detector.settings))
     examples: Examples = {kind: [] for kind in SHARES}
     for number, patch in enumerate(tqdm(patches, "real images", mininterval=5)):
         rng = stream(settings.seed, "real examples", number)
@@ -122,21 +122,10 @@ def real_examples(
     return examples
 
 
-def _hard(detector: Detector, plain: list[Example]) -> list[Example]:
-    plain = plain[:: 1 + len(plain) // MOST_MINED]
-    return [plain[n] for n in hardest(detector, [example.view for example in plain], HARD_SHARE)]
-
-
 def mixed_pools(detector: Detector, mocks: list[Example], real: Examples, real_share: float) -> list[Pool]:
     """Mocks and real examples together. The galaxies that the detector now takes for lenses are drawn more often."""
-    lenses, plain = balanced(mocks, 1 - real_share)
-    pools = [
-        lenses,
-        plain._replace(share=0.7 * plain.share),
-        Pool(_hard(detector, list(plain.examples)), 0.3 * plain.share),
-    ]
-    kinds = real | {"hard": real["hard"] + _hard(detector, real["plain"])}
+    kinds = real | {"hard": real["hard"] + hardest(detector, real["plain"])}
     # A handful of examples would be learnt by heart if they took their kind's whole share.
-    return pools + [
+    return with_hard_examples(detector, mocks, 1 - real_share) + [
         Pool(kinds[kind], real_share * own * min(1, len(kinds[kind]) / 300)) for kind, own in SHARES.items()
     ]

@@ -31,6 +31,8 @@ class Sky:
     not_lenses: Sequence[tuple[float, float]] = ()
     zero_point: float | None = None
     """Of the middle band."""
+    corner: tuple[int, int] = (0, 0)
+    """Where the frame's pixel (0, 0) lies on the image's reference grid."""
     hosts: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:
@@ -89,4 +91,5 @@ def open_patch(patch: Patch, files: OpenFiles) -> Sky:
         patch.lenses,
         patch.not_lenses,
         _zero_point(reader.flux_cards[len(stated) // 2]),
+        reader.extent[:2],
     )

@@ -10,12 +10,11 @@ from astropy.table import Table
 from arcsift.errors import InputError
 from arcsift.files import atomic
 from arcsift.imaging.frame import read_frame
-from arcsift.imaging.index import assemble, describe, with_neighbouring_maps
+from arcsift.imaging.index import assemble
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.reader import Reader
 from arcsift.imaging.tiles import Box, tiles
 from arcsift.instruments import Optics
-from arcsift.listing import list_files
 from arcsift.mock.observation import Camera, draw_scene, instrument_of
 from arcsift.mock.psf import Psf
 from arcsift.parallel import run_jobs
@@ -23,6 +22,7 @@ from arcsift.restore.psf_net import load_restorer, save_restorer, train_restorer
 from arcsift.seeds import stream
 from arcsift.settings import Settings
 from arcsift.tables import write_table
+from arcsift.tasks.search import describe_all, input_files
 from arcsift.training import Run, threads
 
 TRAINING_PX = 256
@@ -70,8 +70,8 @@ def restore_images(settings: Settings, model: Path, out: Path) -> None:
     """Write each image restored: an extension per band, on the reference grid, with its WCS and in its own unit."""
     assert settings.images
     restorer = load_restorer(model)
-    files = with_neighbouring_maps(list_files([settings.images], leave_out=[settings.out]))
-    images, refusals = assemble({path: describe(path) for path in files}, settings.search.bands)
+    files = input_files([settings.images], settings.search, settings.out)
+    images, refusals = assemble(describe_all(files, 1), settings.search.bands)
     if failed := [refusal for refusal in refusals if refusal.status == "failed"]:
         raise InputError(f"{failed[0].path}: {failed[0].message}")
     for number, image in enumerate(images):

@@ -54,6 +54,8 @@ FIELDS = {
         Field("width", int, "pix", "Columns"),
         Field("height", int, "pix", "Rows"),
         Field("pixel_scale", float, "arcsec / pix", "Side of a pixel"),
+        Field("ra", float, "deg", "ICRS right ascension of its middle"),
+        Field("dec", float, "deg", "ICRS declination of its middle"),
         Field("area_arcmin2", float, "arcmin2", "Unmasked area that was searched"),
         Field("files", str, None, "Every file that was read for it"),
     ),

@@ -65,7 +65,7 @@ def divided(piece: Piece, megapixels: float, cores: int = 1) -> list[Piece]:
     reference = piece.image.reference
     count = math.ceil(piece.image.megapixels / piece.parts / megapixels)
     # Each piece of a gzip or bzip2 file, or of a picture, has to unpack all of it.
-    if reference.path.suffix.lower() in (".gz", ".bz2") or reference.layers[0].hdu is None:
+    if reference.path.suffix.lower() in (".gz", ".bz2") or reference.is_picture:
         count = min(count, cores)
     return [Piece(piece.image, piece.part * count + n, piece.parts * count) for n in range(count)]
 

@@ -7,7 +7,7 @@ from astropy.table import Table
 
 from arcsift import __version__
 from arcsift.mock.observation import Camera, draw_scene, instrument_of
-from arcsift.mock.output import OBJECT_FIELDS, TRUTH_FIELDS, tile_wcs, write_bands, write_tile
+from arcsift.mock.output import OBJECT_FIELDS, TRUTH_FIELDS, tile_name, tile_wcs, write_bands, write_tile
 from arcsift.parallel import run_jobs
 from arcsift.seeds import stream
 from arcsift.settings import MockSettings
@@ -18,7 +18,7 @@ def _tile(settings: MockSettings, seed: int, purpose: str, out: Path, clear: boo
     rng, instrument = stream(seed, purpose, number), instrument_of(settings)
     camera = Camera(rng, draw_scene(rng, settings, instrument))
     wcs = tile_wcs(number, camera.scene.shape, instrument.pixel_scale_arcsec)
-    name = f"tile_{number:05}.fits"
+    name = tile_name(number)
     if clear:
         write_bands(out / "clear" / name, camera.clear(), instrument, wcs)
     return write_tile(out / name, camera.expose(rng), wcs)

@@ -1,0 +1,1 @@
+"""The figures and tables of both papers, rebuilt from the workflow's own runs."""

@@ -1,0 +1,7 @@
+from common import job
+
+from arcsift.tasks.mock_search import search_drawn
+
+with job(snakemake) as this:
+    numbers, model = range(*this.params.numbers), this.input.detector.parent
+    search_drawn(this.settings, numbers, model, this.output.candidates, purpose="test", clear=True, cores=this.cores)
