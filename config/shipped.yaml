@@ -1,10 +1,12 @@
-# Rebuilds the packaged models, in about two core-hours. Add --config labelled=TABLE; docs/model-card.md says which
+# Rebuilds the packaged models, in about three core-hours. Add --config labelled=TABLE; docs/model-card.md says which
 # real images that table lists. Copy results/model/* into src/arcsift/trained to ship the result.
 mock: {bands: [g, r, i]}
 detector:
   surveys: many
   magnify_centre: false
-  scenes: 64000
+  screen_channels: 24
+  screen_steps: 3
+  scenes: 116000
   scenes_per_job: 4000
   steps: 1500
   real_steps: [2200, 1100]

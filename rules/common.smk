@@ -12,6 +12,8 @@ IS_COMPACT = SETTINGS.detector.has_windows
 VARIANTS = ["noisy", "restored"] if SETTINGS.restore.compare and SETTINGS.detector.surveys != "many" else ["noisy"]
 TILES = {"validation": SETTINGS.sample.validation_tiles, "test": SETTINGS.sample.test_tiles}
 WORK = OUT / "search" / "work"
+# Passed as a resource, since a changed param would plan and merge again whenever --cores changes.
+SHARDS_AT_ONCE = min(workflow.resource_settings.cores or 1, 64)
 SEARCH_OUTPUTS = ["candidates.ecsv", "arcs.ecsv", "images.ecsv", "candidates.reg", "report.html", "provenance.yaml"]
 SECTIONS = {
     "Detector": OUT / "evaluation/detector",

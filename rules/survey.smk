@@ -10,6 +10,7 @@ checkpoint index:
     resources:
         mem_mb=growing(3000),
         runtime=growing(60),
+        shards_at_once=SHARDS_AT_ONCE,
     params:
         settings=used("search"),
         files=image_files,

@@ -1,13 +1,14 @@
 """Bad files fail alone and say why, and nothing of the user's is lost."""
 
 import gzip
+import subprocess
 
 import cv2
 import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import Table
-from toys import lens_image, noise, offset, run, save, save_extensions, tan_wcs
+from toys import ENVIRONMENT, lens_image, noise, offset, run, save, save_extensions, tan_wcs
 
 from arcsift.cli import main
 
@@ -157,3 +158,13 @@ def test_odd_file_names_stay_text(tmp_path, monkeypatch):
     assert Table.read("out/arcs.ecsv")["image"][0] == name
     assert "<b>" not in (tmp_path / "out/report.html").read_text()
     assert "[exec" not in (tmp_path / "out/candidates.reg").read_text()
+
+
+@pytest.mark.parametrize(
+    "command", [["search", "a.fits", "--out", "out"], ["simulate", "--tiles", "1", "--out", "out"]]
+)
+def test_without_libgl_one_line_says_what_to_install(tmp_path, command):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
+    environment = ENVIRONMENT | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(["arcsift", *command], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode and done.stderr.count("\n") == 1 and "opencv-python-headless" in done.stderr

@@ -9,10 +9,11 @@ from safetensors.torch import load_file
 from toys import SCALE, lens_image
 
 from arcsift import models
-from arcsift.detect.examples import examples_of, load_examples, save_examples
-from arcsift.detect.inference import detect
-from arcsift.detect.learning import _augmented, balanced, train_detector
+from arcsift.detect.examples import Example, examples_of, load_examples, save_examples
+from arcsift.detect.inference import detect, first_logits
+from arcsift.detect.learning import _augmented, balanced, train_detector, train_screen
 from arcsift.detect.network import load_detector, new_detector, save_detector
+from arcsift.detect.screen import Screen
 from arcsift.detect.windows import cut_window, place_windows
 from arcsift.errors import InputError
 from arcsift.imaging.frame import read_frame
@@ -75,7 +76,7 @@ def test_mirroring_moves_pixels_boxes_and_masks_together():
     (example,) = examples(DetectorSettings(architecture="paper"))
     example.view[0] = np.unpackbits(example.masks[0], axis=-1)
     for seed in range(12):
-        view, sample = _augmented(np.random.default_rng(seed), example, False)
+        view, sample = _augmented(np.random.default_rng(seed), example)
         np.testing.assert_array_equal(view[0], sample.gt_instances.masks.masks[0])
         x, y = sample.gt_instances.bboxes.reshape(2, 2).mean(axis=0).int()
         assert view[2, y, x] > 0.9 * view[2].max()
@@ -90,9 +91,11 @@ def test_examples_survive_their_file(tmp_path):
 
 
 def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, pretrained, monkeypatch):
-    settings, calls = DetectorSettings(batch_size=4), []
+    settings, calls = DetectorSettings(batch_size=4, screen_steps=1), []
     pools, run = balanced(examples(settings)), Run(8, 1e-3, 0, "test", tmp_path / "state.pt", "key")
-    unbroken, broken, resumed = (new_detector(settings, (), pretrained / "model.safetensors", 0) for _ in range(3))
+    unbroken, broken, resumed = (
+        new_detector(settings, ("g", "r", "i"), pretrained / "model.safetensors", 0) for _ in range(3)
+    )
     curve = train_detector(unbroken, pools, Run(8, 1e-3, 0, "test"))
     monkeypatch.setattr("arcsift.training.CHECKPOINT_EVERY_S", -1)
 
@@ -107,8 +110,9 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, pretrained, m
         train_detector(broken, pools, run)
     assert train_detector(resumed, pools, run) == curve
     assert len(calls) == 5 + 4
-    assert curve[-1]["loss"] < curve[0]["loss"]
-    torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict(), atol=0, rtol=0)
+    assert all(points[-1]["loss"] < points[0]["loss"] for points in curve.values())
+    for part in ("network", "screen"):
+        torch.testing.assert_close(*(getattr(each, part).state_dict() for each in (resumed, unbroken)), atol=0, rtol=0)
 
 
 def test_the_full_size_detector_trains_and_predicts(tmp_path, pretrained):
@@ -117,7 +121,7 @@ def test_the_full_size_detector_trains_and_predicts(tmp_path, pretrained):
     detector = new_detector(settings, ("g", "r", "i"), pretrained / "model.safetensors", 0)
     detector.network.roi_head.test_cfg.max_per_img = 3
     made = examples_of(np.random.default_rng(0), frame, [LENS], settings, most_plain=0)
-    curve = train_detector(detector, balanced(made), Run(3, 1e-4, 0, "test"))
+    curve = train_detector(detector, balanced(made), Run(3, 1e-4, 0, "test"))["Mask R-CNN"]
     assert curve[-1]["loss"] < curve[0]["loss"]
     assert len(detect(detector, frame, frame.box, 0.0)) == 3
     with pytest.raises(InputError, match="needs 3 bands"):
@@ -135,3 +139,69 @@ def test_a_model_folder_gives_the_same_scores_and_a_newer_format_is_refused(tmp_
     (tmp_path / "model.yaml").write_text(yaml.safe_dump(description | {"format_version": 99}))
     with pytest.raises(InputError, match="newer arcsift"):
         load_detector(tmp_path)
+
+
+FORMAT_1 = """
+format_version: 1
+arcsift_version: 0.1.0
+kind: detector
+bands: [g, r, i]
+logit_offset: -1.5
+restored: false
+settings: {architecture: compact, stretch: noise, boxes: extent, magnify_centre: false, scenes: 600,
+  scenes_per_job: 300, scene_px: 400, lenses_per_arcmin2: 20, surveys: instrument, steps: 560, batch_size: 32,
+  learning_rate: 0.0015, real_steps: [2000], threshold: null}
+training: {seed: 1}
+"""
+
+
+def test_a_model_of_format_1_opens_searches_and_is_saved_whole(tmp_path):
+    weights = models.load_weights(models.PACKAGED / "detector")
+    models.save_weights(tmp_path, {name: value for name, value in weights.items() if not name.startswith("screen.")})
+    (tmp_path / "model.yaml").write_text(FORMAT_1)
+    old = load_detector(tmp_path)
+    assert old.screen is None and old.logit_offset == -1.5 and old.training == {"seed": 1}
+    best = max(detect(old, FRAME, FRAME.box, 0.5), key=lambda each: each.score)
+    assert np.hypot(best.x - LENS.x, best.y - LENS.y) < 1
+    save_detector(old, tmp_path / "new")
+    assert max(each.score for each in detect(load_detector(tmp_path / "new"), FRAME, FRAME.box, 0.5)) == best.score
+
+
+def test_the_screen_does_not_see_half_a_turn():
+    torch.manual_seed(0)
+    screen, windows = Screen(3, 8).eval(), 30 * torch.randn(4, 3, 56, 56)
+    torch.testing.assert_close(screen(windows), screen(windows.flip(-1, -2)), atol=1e-4, rtol=0)
+    assert (screen(windows) - screen(windows.roll(5, -1))).abs().max() > 1e-3
+
+
+def test_the_screen_learns_arcs_at_angles_that_it_was_not_shown(pretrained):
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[-27.5:28, -27.5:28]
+
+    def window(is_arc, angle):
+        place = (x + 1j * y) * np.exp(-1j * angle)
+        along, across = (15 * np.angle(place), abs(place) - 15) if is_arc else (place.real - 15, place.imag)
+        return 2 * np.exp(-(along**2) / 60 - across**2 / 4) + rng.normal(0, 0.3, (3, 56, 56))
+
+    settings = DetectorSettings(screen_channels=8, batch_size=8, band_planes=False)
+    detector = new_detector(settings, (), pretrained / "model.safetensors", 0)
+    shown = [Example(window(is_arc, 0), np.ones((is_arc, 4))) for is_arc in (0, 1) * 10]
+    train_screen(detector, balanced(shown), Run(60, 3e-3, 0, "test"))
+    logits = first_logits(detector, [window(is_arc, angle) for angle in (1, 2, 4) for is_arc in (0, 1)])
+    assert (logits > 0).tolist() == [False, True] * 3
+
+
+@pytest.mark.parametrize(("bands", "scale", "shown"), [(3, SCALE, True), (2, SCALE, False), (3, 1.3 * SCALE, False)])
+def test_band_planes_are_cut_only_from_the_training_instrument(pretrained, bands, scale, shown):
+    detector = new_detector(DetectorSettings(), ("g", "r", "i"), pretrained / "model.safetensors", 0)
+    detector.network.eval()
+    detector.pixel_scale = SCALE
+    frame = read_frame(array_pixels(lens_image()[:bands], scale))
+    assert detector.planes == 6 and detector.settings_for(frame).shows_bands == shown
+    assert len(detect(detector, frame, frame.box, 0.0)) == len(place_windows(frame, frame.box))
+
+
+def test_a_knot_of_galaxies_gets_a_window_between_them():
+    y, x = np.mgrid[:200, :200]
+    pair = sum(80 * np.exp(-np.hypot(x - column, y - 100) / 2.5) for column in (94, 106))
+    frame = read_frame(array_pixels((pair + np.random.default_rng(0).normal(size=pair.shape))[None], 0.2))
+    assert min(np.hypot(each.x - 100, each.y - 100) for each in place_windows(frame, frame.box)) < 2.5

@@ -1,6 +1,7 @@
 """Searches with the packaged models: what is found, and what must not change it."""
 
 import gzip
+from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
@@ -9,12 +10,15 @@ from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.table import Table
 from astropy.wcs import WCS, Sip
+from hypothesis import given
+from hypothesis import strategies as st
 from regions import Regions
 from toys import LENS, SCALE, header, lens_image, noise, offset, run, save, save_extensions, tan_wcs
 
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
 from arcsift.tasks.image_search import sky_name
+from arcsift.tasks.search import batches
 
 WCS_0 = tan_wcs()
 
@@ -181,6 +185,24 @@ def test_only_given_positions_are_searched_and_known_lenses_are_marked(tmp_path)
     assert offset(lens, (290, 70)) < 1
     both = run(path, tmp_path / "known", known=tmp_path / "list.csv")["candidates"]
     assert {round(row["x"]): str(row["known"]) for row in both} == {90: "--", 290: "mine"}
+
+
+def test_the_area_around_close_positions_counts_once(tmp_path):
+    path, areas = save(tmp_path / "a.fits", noise(400, 400), WCS_0), []
+    for columns in ([200], [200, 210]):
+        sky = WCS_0.pixel_to_world(np.add(columns, 0.2), [200.2] * len(columns))
+        Table({"ra": sky.ra.deg, "dec": sky.dec.deg}).write(table := tmp_path / f"{len(columns)}.csv")
+        areas.append(run(path, tmp_path / "out", at=table, finder="mediatrix")["images"]["area_arcmin2"][0])
+    side = np.sqrt(areas[0]) * 60 / SCALE
+    assert areas[1] / areas[0] == pytest.approx(1 + 10 / side)
+
+
+@given(st.integers(1, 3000), st.sampled_from([1, 2, 16]))
+def test_jobs_are_equal_and_fill_the_cores(count, cores):
+    piece = SimpleNamespace(image=SimpleNamespace(megapixels=1.0), parts=1)
+    sizes = [len(job) for job in batches([piece] * count, 50, cores)]
+    assert sum(sizes) == count and max(sizes) - min(sizes) <= 1 and max(sizes) <= 75
+    assert len(sizes) % cores == 0 or count < 13 * cores
 
 
 @pytest.mark.parametrize("radius", [1.2, 7.0])

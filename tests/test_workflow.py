@@ -14,18 +14,57 @@ from arcsift.settings import MockSettings
 from arcsift.tasks.simulate import simulate
 
 
+def kill_when(folder, pattern, *arguments, count=1):
+    """Run the workflow until these files appear, kill it and all its jobs, and remove its lock."""
+    command = ["arcsift", "workflow", "--cores", "1", "--rerun-incomplete", *arguments]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, start_new_session=True, **quiet)
+    while len(list(folder.glob(pattern))) < count:
+        assert process.poll() is None
+        time.sleep(0.02)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    workflow(folder, "--unlock", *arguments)
+
+
 def test_the_whole_dag_runs_once_and_its_model_searches(tmp_path, pretrained):
-    tiny = ["--configfile", "config/tiny.yaml", "--config", f"detector={{pretrained: {pretrained}}}"]
+    tiny = ["all", "figures", "--configfile", "config/tiny.yaml", "--config", f"detector={{pretrained: {pretrained}}}"]
     assert f"The report is {tmp_path}/results/report.html" in workflow(tmp_path, *tiny)
     page = (tmp_path / "results/report.html").read_text()
     assert all(
         words in page for words in ("Test AP on restored images", "PSNR gain", "arcs found", "Set A at t = 0.25")
     )
+    for paper, count in (("csst", 13), ("mediatrix", 8)):
+        pictures = list(tmp_path.glob(f"results/figures/{paper}/*.png"))
+        assert len(pictures) == count
+        assert all(path.with_suffix(kind).exists() for path in pictures for kind in (".pdf", ".ecsv"))
+    table = Table.read(tmp_path / "results/figures/csst/table1_precision_iou_00.ecsv")
+    assert table["noisy_paper"][9] == 0.804 and (np.diff(table["noisy"]) <= 0).all()
+    workflow(tmp_path, "--report", "gathered.html", *tiny)
+    assert "Mediatrix points and their segments" in (tmp_path / "gathered.html").read_text()
     assert "Nothing to be done" in workflow(tmp_path, *tiny)
     planned = workflow(tmp_path, "--dry-run", *tiny, "arcs={splits: 2}")
     assert "rule study_arcs" in planned and "rule train_detector" not in planned and "rule paper_arcs" not in planned
     path = save(tmp_path / "a.fits", lens_image(), tan_wcs())
     assert len(run(path, tmp_path / "out", model=tmp_path / "results/model", min_score=0)["candidates"]) > 0
+
+
+def test_a_run_that_is_killed_and_runs_out_of_space_ends_as_an_unbroken_one(tmp_path, pretrained):
+    target = "results/found/noisy/test/0/candidates.ecsv"
+    tiny = [target, "--configfile", "config/tiny.yaml", "--config", f"detector={{pretrained: {pretrained}}}"]
+    for name in ("unbroken", "broken"):
+        (tmp_path / name).mkdir()
+    workflow(tmp_path / "unbroken", *tiny)
+    folder = tmp_path / "broken"
+    # A limit on file size makes writes fail halfway, as a full disk does.
+    limited = ["prlimit", "--fsize=300000", "arcsift", "workflow", "--cores", "1", "results/examples/noisy/0.npz"]
+    full = subprocess.run([*limited, *tiny[1:]], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    assert full.returncode and "File too large" in full.stderr
+    kill_when(folder, "results/mocks/test/0/tile_*.fits", "results/mocks/test/0/truth.ecsv", *tiny[1:])
+    kill_when(folder, "results/checkpoints/noisy/round0.pt", *tiny)
+    workflow(folder, "--rerun-incomplete", *tiny)
+    assert (folder / target).read_text() == (tmp_path / "unbroken" / target).read_text()
+    assert len(Table.read(folder / target)) > 0
 
 
 def test_a_misspelt_key_stops_the_run_at_once(tmp_path):
@@ -84,14 +123,7 @@ def test_a_killed_search_continues_and_gives_the_same_tables(tmp_path, monkeypat
     for seed in range(3):
         save(tmp_path / f"survey/{seed}.fits", lens_image(seed=seed), tan_wcs(centre=(150, seed)))
     arguments = ["search", "--config", "images=survey", "search={finder: mediatrix, shard_megapixels: 0.06}"]
-    command = ["arcsift", "workflow", "--cores", "1", *arguments]
-    process = subprocess.Popen(command, env=ENVIRONMENT, start_new_session=True, stderr=subprocess.DEVNULL)
-    while len(list(tmp_path.glob("results/logs/search_shard/*.log"))) < 2:
-        assert process.poll() is None
-        time.sleep(0.05)
-    os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-    workflow(tmp_path, "--unlock", *arguments)
+    kill_when(tmp_path, "results/logs/search_shard/*.log", *arguments, count=2)
     assert workflow(tmp_path, "--rerun-incomplete", *arguments).count("rule search_shard") == 2
     run("survey", "direct", finder="mediatrix")
     assert Table.read("results/search/arcs.ecsv").pformat() == Table.read("direct/arcs.ecsv").pformat()

@@ -3,4 +3,4 @@ from common import job
 from arcsift.tasks.survey import plan
 
 with job(snakemake) as this:
-    plan(this.settings, this.output.plan.parent, this.output.plan, this.cores)
+    plan(this.settings, this.output.plan.parent, this.output.plan, this.cores, snakemake.resources.shards_at_once)

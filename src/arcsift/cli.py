@@ -130,13 +130,5 @@ def main(words: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"arcsift: {cause_of(error)}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except ImportError as error:
-        if not any(library in str(error) for library in ("libGL", "libglib", "libgthread", "libxcb")):
-            raise
-        print(
-            "arcsift: OpenCV needs libGL; run: pip install --force-reinstall --no-deps opencv-python-headless",
-            file=sys.stderr,
-        )
-        return 2
     except KeyboardInterrupt:
         return 130

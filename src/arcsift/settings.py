@@ -191,7 +191,7 @@ class SearchSettings(Section):
     at_radius_arcsec: float = Field(5, gt=0, le=600, description="Reach of the search around each position of `at`.")
     tile_px: int = Field(1000, ge=128, le=4000, description="Side of the tiles that an image is searched in.")
     overlap_px: int = Field(80, ge=16, description="Overlap of neighbouring tiles.")
-    shard_megapixels: float = Field(400, gt=0, description="Workflow: pixels that one job searches.")
+    shard_megapixels: float = Field(400, gt=0, description="Workflow: about the pixels that one job searches.")
 
     @model_validator(mode="after")
     def _overlap_fits(self) -> Self:

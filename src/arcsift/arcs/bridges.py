@@ -24,7 +24,7 @@ def split_at_bridge(frame: Frame, arc: Arc) -> list[Arc]:
     path = arc.points() @ (1, 1j)
     across = 1j * np.exp(1j * np.angle(np.gradient(path))) * max(3, arc.width)
     left, on, right = light_at(frame, path + across * np.array([[-1], [0], [1]]))
-    crest = uniform_filter1d(np.nan_to_num(on - np.fmin(left, right)), 1 + round(arc.width))
+    crest = uniform_filter1d(np.nan_to_num(on - (left + right) / 2), round(2 * arc.width))
     lower_peak = np.minimum(np.maximum.accumulate(crest), np.maximum.accumulate(crest[::-1])[::-1])
     gaps, count = label(crest < BRIDGE_LEVEL * lower_peak)
     bridge = np.flatnonzero(gaps == 1 + np.bincount(gaps, minlength=2)[1:].argmax())

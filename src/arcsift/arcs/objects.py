@@ -67,15 +67,15 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
     def on_grid(plane: np.ndarray) -> np.ndarray:
         return shrink(plane, step) if step > 1 else plane
 
-    clear = on_grid(frame.valid.astype(np.float32))
-    maps = ridge_maps(on_grid(frame.light), clear > 0.99)
+    sums = np.stack([on_grid(plane) for plane in frame.sums]) if step > 1 else frame.sums
+    clear = np.ones_like(sums[0]) if frame.valid.all() else on_grid(frame.valid.astype(np.float32))
+    maps = ridge_maps(sums.sum(axis=0) * frame.light_scale, clear > 0.99)
     paths = [centre_path(path, maps.smooth) for path in trace_ridges(maps)]
     parts = ((circular_part(path), len(path)) for path in paths if len(path) > 16)
     paths += [part for part, whole in list(parts) if max(10, 0.3 * whole) < len(part) < 0.88 * whole]
     if not paths:
         return None
     clear = cv2.copyMakeBorder(clear[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    sums = np.stack([on_grid(plane) for plane in frame.sums]) if step > 1 else frame.sums
     shapes, widths, heights, turns = zip(*(shape_of(path, maps.light, maps.residual, clear, sums) for path in paths))
     filaments = [filament_of(*ridge_pixels(path, width, maps.smooth)) for path, width in zip(paths, widths)]
     middles = np.array([path[len(path) // 2] for path in paths])

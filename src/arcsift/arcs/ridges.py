@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from arcsift.imaging.noise import pixel_noise, robust_sigma
+from arcsift.imaging.resampling import binned
 
 RIDGE_SIGMA_PX = 1.4
 SEED_SIGMAS = 2.6
@@ -33,9 +34,8 @@ class RidgeMaps:
 
 def smooth_light(light: np.ndarray) -> np.ndarray:
     """A 15 px median: it follows the slopes of galaxies, and ignores anything as thin as an arc."""
-    size = [max(1, round(length / 3)) for length in light.shape[::-1]]
-    coarse = cv2.medianBlur(cv2.resize(light, size, interpolation=cv2.INTER_AREA), 5)
-    return cv2.resize(cv2.GaussianBlur(coarse, (3, 3), 0.7), light.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    coarse = cv2.GaussianBlur(cv2.medianBlur(binned(light, 3), 5), (3, 3), 0.7)
+    return cv2.resize(coarse, None, fx=3, fy=3, interpolation=cv2.INTER_LINEAR)[: len(light), : light.shape[1]]
 
 
 @njit(cache=True, fastmath=True)

@@ -38,8 +38,10 @@ def extract(light: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
 
 def segment(frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The catalogue, the segmentation map, and the light that they refer to."""
-    background = sep.Background(frame.light, mask=None if frame.valid.all() else ~frame.valid)
-    light = (frame.light - background.back()) * frame.valid
+    # A quarter of the pixels measure the same 64 px meshes well enough.
+    sample, masked = np.ascontiguousarray(frame.light[::2, ::2]), ~frame.valid[::2, ::2]
+    background = sep.Background(sample, mask=masked if masked.any() else None, bw=32, bh=32)
+    light = (frame.light - cv2.resize(background.back(), frame.light.shape[::-1])) * frame.valid
     return *extract(light, max(background.globalrms, 0.3)), light
 
 

@@ -1,7 +1,8 @@
 """What lies around a ridge. Arcs run across the direction of the nearby galaxies; spikes point at stars."""
 
-import cv2
 import numpy as np
+
+from arcsift.imaging.resampling import binned
 
 CONTEXT_FEATURES = (
     "near_tangential", "wide_tangential", "log_near_shear", "log_wide_shear", "near_concave", "wide_concave",
@@ -13,13 +14,11 @@ MOST_CELLS = 500
 
 def bright_cells(light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Positions (complex) and mean light of the brightest cells of a coarse grid."""
-    size = [max(1, length // CELL_PX) for length in light.shape[::-1]]
-    cells = cv2.resize(light, size, interpolation=cv2.INTER_AREA)
-    order = np.argsort(-cells, axis=None)[: max(MOST_CELLS, cells.size // 12)]
-    rows, columns = np.unravel_index(order, cells.shape)
-    x, y = (columns + 0.5) * light.shape[1] / size[0] - 0.5, (rows + 0.5) * light.shape[0] / size[1] - 0.5
-    values = cells[rows, columns]
-    return (x + 1j * y)[values > 1.5].astype(np.complex64), values[values > 1.5]
+    cells = binned(light, CELL_PX)
+    lit = np.flatnonzero(cells > 1.5)
+    order = lit[np.argsort(-cells.flat[lit])[: max(MOST_CELLS, cells.size // 12)]]
+    y, x = (np.array(np.unravel_index(order, cells.shape)) + 0.5) * CELL_PX - 0.5
+    return (x + 1j * y).astype(np.complex64), cells.flat[order]
 
 
 def context_features(
@@ -34,9 +33,11 @@ def context_features(
     places, values = bright_cells(light)
     mass = np.log(values)
     rows = []
-    for middle, tangent, length, turn, height in zip(middles, tangents, lengths, turns, heights):
+    for middle, tangent, length, turn, height in zip(
+        *(each.tolist() for each in (middles, tangents, lengths, turns, heights))
+    ):
         # In the ridge's own frame, it runs along x and bends towards +y.
-        offset = (places - middle) * np.conj(tangent)
+        offset = (places - middle) * tangent.conjugate()
         x, y = offset.real, offset.imag * (1 if turn >= 0 else -1)
         r2 = x * x + y * y + 1
         outside = mass * ((np.abs(y - abs(turn) / length * x * x / 2) > 6) | (np.abs(x) > length / 2 + 5))

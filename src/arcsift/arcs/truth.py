@@ -54,7 +54,7 @@ def shares(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
 
 
 def traced(found: Sequence[Arc], truth: Sequence[TrueArc]) -> np.ndarray:
-    """(found, true): whether half of the ridge lies on the arc or, where it runs on through others, covers half of it."""
+    """(found, true): whether half the ridge lies on the arc or, if it runs on through others, covers half of it."""
     lengths, true_lengths = np.array([arc.length for arc in found])[:, None], np.array([arc.length for arc in truth])
     return shares(found, truth) * lengths >= 0.5 * np.minimum(lengths, true_lengths)
 

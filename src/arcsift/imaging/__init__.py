@@ -1,1 +1,10 @@
 """Images of any survey: reading, bands, noise, masks, sources, PSF, galaxy subtraction, tiles and stretches."""
+
+try:
+    import cv2  # noqa: F401
+except ImportError as error:
+    if not any(library in str(error) for library in ("libGL", "libglib", "libgthread", "libxcb")):
+        raise
+    raise SystemExit(
+        "arcsift: OpenCV needs libGL; run: pip install --force-reinstall --no-deps opencv-python-headless"
+    ) from None

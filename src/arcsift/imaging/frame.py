@@ -59,10 +59,14 @@ class Frame:
             sums[:, partly] = weights @ np.where(present, seen, typical * amplitude)
         return sums
 
+    @property
+    def light_scale(self) -> np.float32:
+        return np.float32(1 / np.linalg.norm(self.calibration.weights.sum(axis=0)))
+
     @cached_property
     def light(self) -> np.ndarray:
         """All bands in one plane, with noise near 1."""
-        return self.sums.sum(axis=0) * np.float32(1 / np.linalg.norm(self.calibration.weights.sum(axis=0)))
+        return self.sums.sum(axis=0) * self.light_scale
 
     def covering(self, box: Box) -> "Frame":
         """This frame if it holds all that the image has of `box`; otherwise that box, read and calibrated alike."""

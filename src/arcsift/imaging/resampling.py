@@ -66,3 +66,9 @@ def shrink(plane: np.ndarray, step: float) -> np.ndarray:
     """`plane` averaged onto pixels about `step` times as wide."""
     size = [max(1, round(length / step)) for length in plane.shape]
     return cv2.resize(plane, size[::-1], interpolation=cv2.INTER_AREA)
+
+
+def binned(plane: np.ndarray, factor: int) -> np.ndarray:
+    """The means of whole blocks of pixels, which is far quicker than `shrink`. The last row and column are repeated."""
+    padded = cv2.copyMakeBorder(plane, 0, -len(plane) % factor, 0, -plane.shape[1] % factor, cv2.BORDER_REPLICATE)
+    return cv2.resize(padded, np.floor_divide(padded.shape[::-1], factor), interpolation=cv2.INTER_AREA)

@@ -56,18 +56,16 @@ def sky_map(fields: Table, candidates: Table) -> Figure:
     """The whole sky, and the part that was searched."""
     figure = Figure((11, 4), layout="constrained")
     whole, part = figure.add_subplot(121, projection="mollweide"), figure.add_subplot(122)
-    for table, style in (
-        (fields, {"marker": "s", "c": "0.75", "s": 50}),
-        (candidates, {"marker": ".", "c": "r", "s": 10}),
-    ):
+    for table, marker, colour, size in ((fields, "s", "0.75", 50), (candidates, ".", "r", 10)):
         ra, dec = (np.ma.compressed(np.ma.asarray(table[name])) for name in ("ra", "dec"))
-        whole.scatter(np.radians(180 - ra), np.radians(dec), **style)
-        part.scatter(ra, dec, **style)
+        whole.scatter(np.radians(180 - ra), np.radians(dec), size, colour, marker=marker)
+        part.scatter(ra, dec, size, colour, marker=marker)
     whole.set_xticks(np.radians([-120, -60, 0, 60, 120]), [f"{ra}°" for ra in (300, 240, 180, 120, 60)])
     whole.grid(True)
     title = f"{len(fields)} images (grey), {fields['area_arcmin2'].sum() / 3600:.3g} deg², {len(candidates)} candidates"
     part.set(xlabel="RA (deg)", ylabel="Dec (deg)", title=title)
     part.invert_xaxis()
+    part.locator_params(nbins=5)
     return figure
 
 
@@ -117,7 +115,12 @@ def learning_curves(table: Table) -> Figure:
 def confusion(table: Table) -> Figure:
     figure, axes = panels(len(table), size=(3.2, 3))
     for ax, row in zip(axes, table):
-        ax.imshow([[row["true"], row["missed"]], [row["false"], 0]], cmap="Blues", vmin=0, vmax=2 * row["true"] + 1)
+        ax.imshow(
+            [[row["true"], row["missed"]], [row["false"], 0]],
+            cmap="Blues",
+            vmin=0,
+            vmax=2 * max(row["true"], row["missed"], row["false"]) + 1,
+        )
         for (y, x), text in np.ndenumerate([[row["true"], row["missed"]], [row["false"], "–"]]):
             ax.text(x, y, text, ha="center", va="center")
         ax.set_xticks([0, 1], ["listed", "not listed"])

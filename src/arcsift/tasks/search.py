@@ -3,9 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.table import Table
 
 from arcsift import __version__, models
@@ -25,6 +28,7 @@ from arcsift.tasks.results import check_output_folder, write_results
 JOB_MEGAPIXELS = 6.0
 # Even the smallest stamp takes about as long to search as this much of a large image.
 LEAST_MEGAPIXELS = 0.06
+SMALLEST_JOB_SHARE = 0.25
 FILES_PER_CORE = 500
 
 
@@ -70,22 +74,17 @@ def divided(piece: Piece, megapixels: float, cores: int = 1) -> list[Piece]:
     return [Piece(piece.image, piece.part * count + n, piece.parts * count) for n in range(count)]
 
 
-def batches(pieces: Iterable[Piece], megapixels: float) -> list[list[Piece]]:
-    """Consecutive pieces, packed into jobs of about this much work."""
-    jobs: list[list[Piece]] = []
-    work = math.inf
-    for piece in pieces:
-        size = max(piece.image.megapixels / piece.parts, LEAST_MEGAPIXELS)
-        if work + size > megapixels:
-            jobs.append([])
-            work = 0.0
-        jobs[-1].append(piece)
-        work += size
-    return jobs
+def batches(pieces: Sequence[Piece], megapixels: float, cores: int) -> list[list[Piece]]:
+    """Consecutive pieces in equal jobs of about this much work, in a number that keeps every core busy to the end."""
+    sizes = np.array([max(piece.image.megapixels / piece.parts, LEAST_MEGAPIXELS) for piece in pieces])
+    jobs = sizes.sum() / megapixels
+    count = cores * round(jobs / cores) or np.clip(jobs // SMALLEST_JOB_SHARE, 1, cores)
+    numbers = (np.cumsum(sizes) - sizes / 2) * count // max(sizes.sum(), LEAST_MEGAPIXELS)
+    return [[piece for _, piece in job] for _, job in groupby(zip(numbers, pieces), key=itemgetter(0))]
 
 
 def search_in_parallel(pieces: Iterable[Piece], settings: SearchSettings, cores: int) -> Found:
-    jobs = batches((part for piece in pieces for part in divided(piece, JOB_MEGAPIXELS, cores)), JOB_MEGAPIXELS)
+    jobs = batches([part for piece in pieces for part in divided(piece, JOB_MEGAPIXELS, cores)], JOB_MEGAPIXELS, cores)
     found = Found()
     for rows in run_jobs(partial(search_pieces, settings), jobs, cores=cores, label="searching"):
         found.extend(rows)

@@ -44,7 +44,7 @@ def _previous(path: Path) -> Manifest:
     return manifest if manifest.version == __version__ else Manifest()
 
 
-def plan(settings: Settings, work: Path, out: Path, cores: int) -> None:
+def plan(settings: Settings, work: Path, out: Path, cores: int, shards_at_once: int) -> None:
     """Write a file for each shard into `work/shards`, and their names into `out`.
 
     A shard is named by its content, and kept while its files are unchanged, so that new images make only new shards.
@@ -70,7 +70,7 @@ def plan(settings: Settings, work: Path, out: Path, cores: int) -> None:
     new.shards = {name: keys for name, keys in old.shards.items() if pieces.keys() >= set(keys)}
     planned = {key for keys in new.shards.values() for key in keys}
     key_of = {id(piece): key for key, piece in pieces.items()}
-    for batch in search.batches((piece for key, piece in pieces.items() if key not in planned), size):
+    for batch in search.batches([piece for key, piece in pieces.items() if key not in planned], size, shards_at_once):
         keys = [key_of[id(piece)] for piece in batch]
         new.shards[_digest(keys)] = keys
     for name, keys in new.shards.items():

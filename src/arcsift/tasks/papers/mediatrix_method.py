@@ -42,7 +42,7 @@ def _draw(stamp: np.ndarray, stem: Path) -> None:
     ax.add_patch(Circle(tuple(filament.circle_centre), radius, fill=False, lw=0.7, label="Circle through E₁, M¹₁, E₂"))
     ax.plot(*filament.centre, "r+", ms=10, label="r₀, where the normals meet")
     for name, point in (("E₁", filament.points[0]), ("M¹₁", filament.middle), ("E₂", filament.points[-1])):
-        ax.annotate(name, point, (6, 8), textcoords="offset points")
+        ax.annotate(name, tuple(point), (6, 8), textcoords="offset points")
     title = f"L = {filament.length:.1f}, W = {filament.width:.1f}, R = {filament.radius:.1f} px"
     ax.set(xlim=(0, stamp.shape[1] - 1), ylim=(0, len(stamp) - 1), xlabel="x (px)", ylabel="y (px)", title=title)
     ax.legend(fontsize=8)
