@@ -1,5 +1,5 @@
 # The CSST paper's own scale: 3,000 tiles split 7:3, 100 epochs, the full Swin-T, its asinh and its 50 px boxes.
-# It needs a GPU, and about 50 GB of memory.
+# It needs a GPU, and about 50 GB of memory. With `figures`, it trains five such detectors.
 sample: {validation_tiles: 450, test_tiles: 450, blank_tiles: 2400}
 restore: {channels: 64, scenes: 2000, steps: 20000, batch_size: 32, learning_rate: 0.001, test_tiles: 20}
 detector:

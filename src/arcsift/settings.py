@@ -112,7 +112,7 @@ class DetectorSettings(Section):
     screen_channels: int = Field(
         16, ge=0, le=128, description="Compact detector: width of the screen's first layer; 0 leaves the screen out."
     )
-    screen_steps: int = Field(5, ge=1, description="Steps of the screen for each step of the Mask R-CNN.")
+    screen_steps: int = Field(8, ge=1, description="Steps of the screen for each step of the Mask R-CNN.")
     pretrained: str = Field(
         "timm/swin_tiny_patch4_window7_224.ms_in1k",
         description="Swin-T weights: a Hugging Face name, or a folder with timm's model.safetensors.",
@@ -124,7 +124,7 @@ class DetectorSettings(Section):
     surveys: Annotated[Literal["instrument", "many"], AnyCase] = Field(
         "instrument", description="Train on `mock.instrument` alone, or on stamps of randomly varied surveys."
     )
-    steps: int = Field(300, ge=1, description="Training steps of the Mask R-CNN.")
+    steps: int = Field(180, ge=1, description="Training steps of the Mask R-CNN.")
     batch_size: int = Field(32, ge=1, description="Windows or tiles per step.")
     learning_rate: float = Field(1.5e-3, gt=0, le=1, description="Peak learning rate.")
     real_steps: tuple[PositiveInt, ...] = Field(

@@ -84,8 +84,10 @@ def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict
         matches = match(candidates, truth, min_iou=min_iou, min_snr=min_snr)
         true, false, _ = matches.counts(0.5)
         published = ("0.90 without noise", "0.98 without noise, 0.80 with") if not rows else ("", "")
+        on_curve = matches.counts(matches.threshold_for(precision))[0]
         rows += [
             figure_row(f"AP, {name}", matches.average_precision(), f"{matches.lenses} lenses"),
+            share_of(f"Recall where the test curve has precision {precision:g}, {name}", on_curve, matches.lenses),
             share_of(
                 f"Recall at the threshold for validation precision {precision:g}, {name}",
                 true,
