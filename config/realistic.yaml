@@ -1,5 +1,5 @@
 # The detector among spirals, rings and spikes, with its false candidates counted on 1 deg² of lens-free sky.
 mock: {recipe: realistic, bands: [g, r, i]}
-sample: {validation_tiles: 40, test_tiles: 300, blank_tiles: 2400, tiles_per_job: 300}
+sample: {validation_tiles: 20, test_tiles: 300, blank_tiles: 2400, tiles_per_job: 300}
 restore: {compare: false}
-detector: {scenes: 1500, screen_channels: 24, steps: 200, screen_steps: 14}
+detector: {scenes: 1200, steps: 140, screen_steps: 20}

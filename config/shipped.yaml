@@ -6,9 +6,10 @@ detector:
   magnify_centre: false
   screen_channels: 24
   screen_steps: 3
+  blend: both
   scenes: 116000
   scenes_per_job: 4000
   steps: 1500
   real_steps: [2200, 1100]
-  threshold: 0.8176
+  threshold: 0.68
 arcs: {single_arcs: 300, non_arcs: 2000, scenes: 550, test_scenes: 25}

@@ -113,6 +113,10 @@ class DetectorSettings(Section):
         16, ge=0, le=128, description="Compact detector: width of the screen's first layer; 0 leaves the screen out."
     )
     screen_steps: int = Field(8, ge=1, description="Steps of the screen for each step of the Mask R-CNN.")
+    blend: Annotated[Literal["mean", "both"], AnyCase] = Field(
+        "mean",
+        description="Score by the screen's and the Mask R-CNN's mean, or high only if both are: for unfamiliar sky.",
+    )
     pretrained: str = Field(
         "timm/swin_tiny_patch4_window7_224.ms_in1k",
         description="Swin-T weights: a Hugging Face name, or a folder with timm's model.safetensors.",
@@ -204,8 +208,8 @@ class TuningSettings(Section):
     """`adapt` and `completeness`, which inject lenses into the user's images."""
 
     injections: int = Field(3000, ge=10, description="`adapt`: lenses to inject.")
-    steps: int = Field(600, ge=1, description="`adapt`: fine-tuning steps.")
-    learning_rate: float = Field(3e-4, gt=0, le=1, description="`adapt`: peak learning rate.")
+    steps: int = Field(220, ge=1, description="`adapt`: fine-tuning steps of the Mask R-CNN; the screen takes 8 each.")
+    learning_rate: float = Field(6e-4, gt=0, le=1, description="`adapt`: peak learning rate.")
     held_out: float = Field(0.25, gt=0, lt=1, description="`adapt`: share of the sky kept for judging the result.")
     trials: int = Field(1000, ge=10, description="`completeness`: lenses to inject.")
 

@@ -71,7 +71,11 @@ def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torc
     """The first look averaged over four orientations, and blended with the Mask R-CNN's logit."""
     network: Any = detector.network
     turned = torch.stack([_first_look(detector, each) for each in (windows, *(turn(windows) for turn in TURNS))])
-    blended = torch.lerp(network.rpn_head(features)[0], turned.mean(dim=0), SCREEN_WEIGHT if detector.screen else 1)
+    first, own = turned.mean(dim=0), network.rpn_head(features)[0]
+    if detector.screen and detector.settings.blend == "both":
+        blended = -torch.logaddexp(-first, -own)
+    else:
+        blended = torch.lerp(own, first, SCREEN_WEIGHT if detector.screen else 1)
     return blended.cpu().numpy().astype(float) + detector.logit_offset
 
 

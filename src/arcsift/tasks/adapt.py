@@ -29,6 +29,8 @@ from arcsift.tasks.real_examples import mixed_pools, real_examples
 from arcsift.training import Run, threads
 
 REAL_SHARE = 0.7
+# The screen learns a new survey far sooner than the Mask R-CNN, whose doubts should then not veto it.
+TUNED = {"screen_steps": 8, "blend": "mean"}
 MOST_MEGAPIXELS = 60
 TRAINING_MEGAPIXELS = 40
 MOST_VARIANTS = 16
@@ -63,7 +65,7 @@ def _tuned_detector(
     settings: Settings, old: Detector, patches: Sequence[Patch], checkpoint: Path, cores: int
 ) -> Detector:
     detector, tuning, variants = deepcopy(old), settings.tuning, _variants(settings, patches)
-    detector.settings = without_bands(detector.settings)
+    detector.settings = without_bands(detector.settings).model_copy(update=TUNED)
     real = real_examples(
         settings, detector, patches, variants=variants, injections=tuning.injections / variants / len(patches)
     )

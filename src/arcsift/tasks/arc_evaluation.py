@@ -1,6 +1,7 @@
 """Measuring both methods of the arc finder on new mocks."""
 
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from arcsift.tasks import arc_samples
 
 FALSE_POSITIVES = {"paper": 0.03, "default": 0.005}
 ON_NON_ARC_PX = 3.0
+LEAST_SCORE = 1e-3
 
 
 def _non_arc_scores(settings: Settings, finder: ArcFinder, purpose: str) -> dict[str, np.ndarray]:
@@ -27,10 +29,10 @@ def _non_arc_scores(settings: Settings, finder: ArcFinder, purpose: str) -> dict
     scores: dict[str, list[float]] = {method: [] for method in METHODS}
     for frame, objects in arc_samples.lens_free_frames(settings, purpose):
         scores["paper"] += finder.scores(objects.inputs, "paper").tolist()
-        ridges = METHODS["default"](frame)
-        points = [arc.points() for arc in ridges.arcs]
+        ridges = find_arcs(finder, frame, frame.box, "default", LEAST_SCORE)
+        points = [arc.points() for arc in ridges]
         every = np.vstack([np.empty((0, 2)), *points])
-        values = np.repeat(finder.scores(ridges.inputs, "default"), [len(each) for each in points])
+        values = np.repeat([arc.score for arc in ridges], [len(each) for each in points])
         scores["default"] += [
             values[np.hypot(*(every - (arc.x, arc.y)).T) < ON_NON_ARC_PX].max(initial=0) for arc in objects.arcs
         ]
@@ -43,10 +45,11 @@ def _single_arcs(settings: Settings, finder: ArcFinder) -> list[dict]:
     for number in trange(settings.arcs.single_arcs, desc="single arcs", mininterval=5):
         frame, arc, _ = arc_samples.single_arc(settings, "test", number)
         if len(arc_samples.on_arc(segmented_objects(frame), arc)):
-            for method, objects_in in METHODS.items():
-                objects = objects_in(frame)
-                along = traced(objects.arcs, [arc])[:, 0]
-                arcs[method].append(finder.scores(objects.inputs[along], method).max(initial=0))
+            for method in METHODS:
+                found = find_arcs(finder, frame, frame.box, method, LEAST_SCORE)
+                arcs[method].append(
+                    max((each.score for each in compress(found, traced(found, [arc])[:, 0])), default=0)
+                )
     validation, test = (_non_arc_scores(settings, finder, purpose) for purpose in ("validation", "test"))
     rows = []
     for method, rate in FALSE_POSITIVES.items():

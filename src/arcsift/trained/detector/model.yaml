@@ -1,18 +1,24 @@
-format_version: 1
-arcsift_version: 0.1.0
+format_version: 2
+arcsift_version: 0.2.0
 kind: detector
 bands: []
-logit_offset: -1.5
+planes: 3
+pixel_scale: null
+logit_offset: -0.7538
 restored: false
 settings:
   architecture: compact
   stretch: noise
   boxes: extent
   magnify_centre: false
-  scenes: 64000
+  band_planes: true
+  screen_channels: 24
+  screen_steps: 3
+  blend: both
+  scenes: 116000
   scenes_per_job: 4000
-  scene_px: 192
-  lenses_per_arcmin2: 14.0
+  scene_px: 400
+  lenses_per_arcmin2: 20.0
   surveys: many
   steps: 1500
   batch_size: 32
@@ -20,7 +26,7 @@ settings:
   real_steps:
   - 2200
   - 1100
-  threshold: 0.8176
+  threshold: 0.68
 training:
   seed: 1
   mock:
@@ -28,10 +34,10 @@ training:
     - g
     - r
     - i
-  mock_examples: 147848
+  mock_examples: 273336
   real_examples:
-    injected: 3309
-    lens: 908
-    plain: 30092
+    injected: 3561
+    lens: 909
+    plain: 26575
     hard: 0
-    erased: 1679
+    erased: 1658
