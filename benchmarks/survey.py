@@ -53,7 +53,7 @@ def orchestration(folder: Path, count: int = 1000, distinct: int = 20) -> None:
     print(f"{sharded.wall_s / direct.wall_s - 1:+.1%}")
 
 
-def scaling(folder: Path, few: int = 12, many: int = 120) -> None:
+def scaling(folder: Path, few: int = 8, many: int = 80) -> None:
     """Seven-band tiles and both finders. Times are for the tiles beyond the first few, which leaves start-up out."""
     simulate(folder / "few", few)
 

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from toys import noise
 
 from arcsift.arcs.bridges import split_at_bridge
-from arcsift.arcs.spikes import is_spike
+from arcsift.arcs.spikes import is_spike_or_trail
 from arcsift.arcs.truth import TrueArc, traced
 from arcsift.imaging.findings import Arc
 from arcsift.imaging.frame import read_frame
@@ -38,8 +38,14 @@ def test_a_spike_is_told_from_an_arc_that_points_at_a_galaxy(angle, lines):
     core = 12000 * np.exp(-abs(PLACES) / 4)
     ridge = ridge_along(np.linspace(50, 130, 9) * np.exp(1j * angle))
     spikes = sum(line(angle + np.pi * n / lines, lambda x: 3000 / (10 + abs(x))) for n in range(lines))
-    assert is_spike(frame_of(core + spikes), ridge)
-    assert not is_spike(frame_of(core + line(angle, lambda x: 40 * np.exp(-(((x - 80) / 70) ** 4)))), ridge)
+    assert is_spike_or_trail(frame_of(core + spikes), ridge)
+    assert not is_spike_or_trail(frame_of(core + line(angle, lambda x: 40 * np.exp(-(((x - 80) / 70) ** 4)))), ridge)
+
+
+def test_a_long_straight_line_is_a_trail_and_a_long_curve_is_not():
+    frame, along = frame_of(0 * ROWS), np.linspace(-150, 150, 17)
+    assert is_spike_or_trail(frame, ridge_along(along))
+    assert not is_spike_or_trail(frame, ridge_along(along + 1j * along**2 / (2 * 500)))
 
 
 @pytest.mark.parametrize(("bridge", "parts"), [(3, 2), (40, 1)])

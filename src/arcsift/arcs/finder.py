@@ -10,7 +10,7 @@ from arcsift import models
 from arcsift.arcs.ann import Network, read_net, write_net
 from arcsift.arcs.bridges import split_at_bridge
 from arcsift.arcs.objects import INPUT_SETS, METHODS, RIDGE_INPUTS
-from arcsift.arcs.spikes import is_spike
+from arcsift.arcs.spikes import is_spike_or_trail
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Arc, distinct_arcs
 from arcsift.imaging.frame import Frame
@@ -53,7 +53,7 @@ def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score
     def keep(seen_in: Frame, arc: Arc) -> None:
         if arc.score >= min_score and method == "paper":
             arcs.append(arc)
-        elif arc.score >= min_score and not is_spike(seen_in, arc):
+        elif arc.score >= min_score and not is_spike_or_trail(seen_in, arc):
             arcs.extend(split_at_bridge(seen_in, arc))
 
     for arc in _scored(finder, frame, method, min(min_score, WORTH_REREADING)):
@@ -62,7 +62,7 @@ def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score
         reach = _bounds(arc).grow(EDGE_PX).clip(frame.source.box)
         if reach.clip(frame.box) == reach or arc.score < WORTH_REREADING:
             keep(frame, arc)
-        elif method == "paper" or not is_spike(frame, arc):
+        elif method == "paper" or not is_spike_or_trail(frame, arc):
             wider = frame.covering(reach.grow(CONTEXT_PX + round(arc.length)))
             for whole in _scored(finder, wider, method, min_score):
                 if whole.distance_to(arc.x, arc.y) < max(arc.width, 3):
