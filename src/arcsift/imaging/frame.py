@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import logit
 
-from arcsift.imaging.noise import pixel_noise, sky_level
+from arcsift.imaging.noise import noise_correlation, pixel_noise, sky_level
 from arcsift.imaging.pixels import Pixels
 from arcsift.imaging.tiles import Box
 
@@ -116,7 +116,7 @@ def _band_weights(bands: np.ndarray) -> np.ndarray:
     signal = np.maximum((signal / (np.linalg.norm(signal, axis=0) + 3)).mean(axis=1), 0)
     # White noise halves on binning; noise that does not is correlated, and its band is shallower than it seems.
     has_data = coarse.any(axis=(1, 2))
-    correlation = np.array([max(2 * pixel_noise(plane), 1.0) for plane in coarse])
+    correlation = np.array([noise_correlation(plane) for plane in coarse])
     # Far more so than the others is a band resampled from larger pixels, such as Euclid's infrared beside VIS.
     blur = np.maximum(correlation / correlation[has_data].min(initial=np.inf) / UPSAMPLED_RATIO, 1)
     weights = np.sqrt(signal + 0.02 * signal.max() + 1e-9) / np.minimum(correlation, 2) ** 2 / blur**3 * has_data

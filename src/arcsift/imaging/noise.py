@@ -36,6 +36,11 @@ def pixel_noise(plane: np.ndarray, lag: int = 2) -> float:
     return robust_sigma(curvature) / 6**0.5
 
 
+def noise_correlation(halved: np.ndarray) -> float:
+    """How many times noisier than white a plane of unit pixel noise is, from its means over 2 × 2 pixels."""
+    return max(2 * pixel_noise(halved), 1.0)
+
+
 def sky_level(plane: np.ndarray, noise: float) -> float:
     """The level of the empty sky: a mean around the mode, which sources pull less than the median."""
     step = _stride(plane)

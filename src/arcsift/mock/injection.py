@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from arcsift.imaging.frame import Frame
-from arcsift.imaging.noise import robust_sigma
+from arcsift.imaging.noise import noise_correlation, robust_sigma
 from arcsift.imaging.pixels import Pixels
+from arcsift.imaging.resampling import binned
 from arcsift.imaging.sources import extended_light, find_peaks
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
@@ -95,7 +96,9 @@ def inject(
     under, valid = around.bands[:, *box.within(around.box)], around.band_valid[:, *box.within(around.box)]
     arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm * scale), bands, scale), box, floor) * valid
     slope = conditions.shot_noise[:, None, None]
-    variance = 1 + slope * np.maximum(under, 0)
+    # Correlated noise hides an arc better than its pixel-to-pixel scatter says.
+    correlation = np.array([noise_correlation(binned(plane, 2)) for plane in frame.bands])[:, None, None]
+    variance = correlation**2 + slope * np.maximum(under, 0)
     if arc.sum() < 3e3:
         return None
     arc *= snr / np.sqrt((arc**2 / variance).sum())
