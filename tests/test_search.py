@@ -43,6 +43,8 @@ def test_a_lens_and_its_arc_are_listed_at_their_places(plain):
     assert SkyCoord(lens["ra"], lens["dec"], unit="deg").separation(WCS_0.pixel_to_world(*LENS)).arcsec < 0.1
     assert offset(arc) == pytest.approx(1.2 / SCALE, rel=0.25)
     assert arc["candidate"] == lens["name"]
+    middle = SkyCoord(plain["images"]["ra"][0], plain["images"]["dec"][0], unit="deg")
+    assert middle.separation(WCS_0.pixel_to_world(99.5, 79.5)).arcsec < 0.01
     assert plain["images"]["area_arcmin2"][0] == pytest.approx(160 * 200 * (SCALE / 60) ** 2)
 
 

@@ -1,5 +1,6 @@
 """Searching images, or part of a large one, into plain rows that can be stored and merged."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -84,7 +85,7 @@ def _locate(reader: Reader, rows: list[Row]) -> None:
             name=f"{Path(image.name).name}_{x:.0f}_{y:.0f}",
             ds9_y=image.reference.shape[0] - y if image.reference.is_picture else y + 1,
         )
-    if reader.wcs and rows:
+    if rows and reader.wcs:
         sky = reader.wcs.pixel_to_world([row["x"] for row in rows], [row["y"] for row in rows]).icrs
         for row, ra, dec in zip(rows, sky.ra.deg.tolist(), sky.dec.deg.tolist()):
             if np.isfinite(ra + dec):
@@ -128,9 +129,9 @@ def _search(piece: Piece, files: OpenFiles, finders: Finders) -> Found:
     _locate(reader, found.candidates + found.arcs)
     notes = reader.notes + ["no position of the table lies in it"] * (not every)
     summary = {"status": "ok", "message": "; ".join(notes), "pixel_scale": pixels.pixel_scale, "pixels": measured}
-    if reader.wcs:
-        middle = reader.wcs.pixel_to_world(*(np.array(piece.image.reference.shape[::-1]) - 1) / 2).icrs
-        summary |= {"ra": float(middle.ra.deg), "dec": float(middle.dec.deg)}
+    if footprint := piece.image.reference.footprint:
+        x, y, z = footprint.centre
+        summary |= {"ra": math.degrees(math.atan2(y, x)) % 360, "dec": math.degrees(math.atan2(z, math.hypot(x, y)))}
     found.images.append(_image_row(piece.image) | summary)
     return found
 

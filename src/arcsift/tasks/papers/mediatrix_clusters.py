@@ -21,7 +21,6 @@ from arcsift.imaging.reader import Reader
 from arcsift.imaging.resampling import shrink
 from arcsift.imaging.stretch import noise_asinh
 from arcsift.report import figures
-from arcsift.report.metrics import share_row
 from arcsift.report.summary import claim_row, share_of
 from arcsift.seeds import stream
 from arcsift.settings import Settings
@@ -128,6 +127,19 @@ def _draw(cluster: Cluster, listed: dict[str, list[Arc]], stem: Path) -> None:
     figures.save(figure, stem, Table(rows=rows or None, names=("method", "x", "y", "length", "score")))
 
 
+def _draw_sweep(sweep: np.ndarray, totals: tuple[int, int], stem: Path) -> None:
+    """`sweep` is (input set, threshold, arcs found and false arcs), out of `totals`. Errors are Poisson's."""
+    rows = []
+    for input_set, by_threshold in zip("AD", sweep):
+        for threshold, counts in zip(THRESHOLDS, by_threshold):
+            row = {"input_set": input_set, "trained_on": "pure", "threshold": threshold}
+            for name, count, total in zip(("completeness", "false_positives"), counts, totals):
+                row |= {name: count / max(total, 1), f"{name}_sd": np.sqrt(count) / max(total, 1)}
+                row |= {f"{name}_count": count, f"{name}_total": total}
+            rows.append(row)
+    figures.save(figures.arc_study(Table(rows), "threshold", "Threshold t"), stem, Table(rows))
+
+
 def _summary(table: Table) -> list[dict]:
     total = {name: int(table[name].sum()) for name in table.colnames[1:]}
     lost = total["not_detected"] + total["blended"]
@@ -169,25 +181,13 @@ def clusters(settings: Settings, finder: ArcFinder, sample: dict[str, np.ndarray
             ],
             "default": find_arcs(finder, cluster.frame, cluster.frame.box, "default", 0.5),
         }
-        found = dict(
-            zip(
-                ("found", "false", "default_found", "default_false"),
-                (n for arcs in listed.values() for n in _counts(cluster, arcs)),
-            )
-        )
-        losses.append({"cluster": cluster.name} | _losses(cluster, objects.arcs) | found)
+        row: dict = {"cluster": cluster.name} | _losses(cluster, objects.arcs)
+        for prefix, arcs in zip(("", "default_"), listed.values()):
+            row[f"{prefix}found"], row[f"{prefix}false"] = _counts(cluster, arcs)
+        losses.append(row)
         if number < SHOWN:
             _draw(cluster, listed, out / f"fig{6 + number // 2}{'ab'[number % 2]}_cluster")
     table = Table(losses)
     figures.save(figures.table_picture(table), out / "table2_losses", table)
-    rows = []
-    for (n, m), threshold in np.ndenumerate(np.tile(THRESHOLDS, (len(networks), 1))):
-        row = {"input_set": "AD"[n], "trained_on": "pure", "threshold": threshold}
-        for name, count, total in zip(
-            ("completeness", "false_positives"), sweep[n, m], (table["offered"].sum(), non_arcs)
-        ):
-            row |= {name: share_row(count, total)["share"], f"{name}_sd": np.sqrt(count) / max(total, 1)}
-            row |= {f"{name}_count": count, f"{name}_total": total}
-        rows.append(row)
-    figures.save(figures.arc_study(Table(rows), "threshold", "Threshold t"), out / "fig8_thresholds", Table(rows))
+    _draw_sweep(sweep, (int(table["offered"].sum()), non_arcs), out / "fig8_thresholds")
     return _summary(table)
