@@ -23,7 +23,7 @@ rule detector_examples:
         restorer=restorer_of,
         given=given(SETTINGS.mock.catalogue, SETTINGS.mock.source_stamps),
     output:
-        examples=OUT / "examples/{variant}/{shard}.npz",
+        examples=OUT / "examples/{variant}/{shard}.safetensors",
     log:
         LOGS / "detector_examples/{variant}/{shard}.log",
     priority: 1
@@ -43,7 +43,7 @@ rule detector_examples:
 rule train_detector:
     """Train the Swin Mask R-CNN. An interrupted job resumes from its checkpoint."""
     input:
-        examples=expand(OUT / "examples/{{variant}}/{shard}.npz", shard=SCENE_SHARDS),
+        examples=expand(OUT / "examples/{{variant}}/{shard}.safetensors", shard=SCENE_SHARDS),
         pretrained=rules.pretrained_weights.output.weights,
         labelled=given(SETTINGS.labelled),
     output:

@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 from toys import SCALE, lens_image
 
 from arcsift import models
-from arcsift.detect.examples import Example, examples_of, load_examples, save_examples
+from arcsift.detect.example_files import load_examples, save_examples
+from arcsift.detect.examples import Example, examples_of
 from arcsift.detect.inference import detect, first_logits
 from arcsift.detect.learning import _augmented, balanced, train_detector, train_screen
 from arcsift.detect.network import load_detector, new_detector, save_detector
@@ -84,8 +85,8 @@ def test_mirroring_moves_pixels_boxes_and_masks_together():
 
 def test_examples_survive_their_file(tmp_path):
     made = examples(DetectorSettings())
-    save_examples(made, tmp_path / "a.npz")
-    for one, other in zip(made, load_examples([tmp_path / "a.npz"]), strict=True):
+    save_examples(made, tmp_path / "a.safetensors")
+    for one, other in zip(made, load_examples([tmp_path / "a.safetensors"]), strict=True):
         np.testing.assert_array_equal(one.view, other.view)
         assert one.boxes.tolist() == other.boxes.tolist() and one.masks.tolist() == other.masks.tolist()
 

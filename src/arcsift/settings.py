@@ -134,6 +134,7 @@ class DetectorSettings(Section):
     real_steps: tuple[PositiveInt, ...] = Field(
         (2000,), description="Steps of each further round, on mocks and the `labelled` images together."
     )
+    real_variants: int = Field(8, ge=1, description="Turned and zoomed copies of each `labelled` image.")
     threshold: float | None = Field(
         None,
         gt=0,
@@ -153,7 +154,10 @@ class DetectorSettings(Section):
 
     @property
     def shows_bands(self) -> bool:
-        return self.has_windows and self.band_planes and self.surveys == "instrument"
+        return self.has_windows and self.band_planes
+
+    def without_bands(self) -> Self:
+        return self.model_copy(update={"band_planes": False})
 
 
 class ArcSettings(Section):

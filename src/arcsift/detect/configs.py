@@ -120,7 +120,7 @@ def compact_config(channels: int) -> Config:
         "test_cfg": {"rpn": {}, "rcnn": _detections(1) | {"score_thr": 0.0}},
     }
     # Telling lenses from the rest is the hard part; the box and mask should not crowd it out of a small backbone.
-    config["roi_head"]["bbox_head"]["loss_bbox"]["loss_weight"] = 0.1
+    config["roi_head"]["bbox_head"]["loss_bbox"]["loss_weight"] = 0.04
     config["roi_head"]["mask_head"]["loss_mask"] = {"type": "CrossEntropyLoss", "use_mask": True, "loss_weight": 1.0}
     return config
 

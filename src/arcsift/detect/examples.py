@@ -1,14 +1,13 @@
 """Training examples: views of an image, each with the boxes and masks of the lenses that it should find."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from arcsift.detect.views import cut_view, place_views
-from arcsift.detect.windows import levels_for
-from arcsift.files import atomic
+from arcsift.detect.windows import WINDOW_PX, levels_for
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square, resample
 from arcsift.imaging.truth import TrueLens
@@ -58,7 +57,7 @@ def is_visible(frame: Frame, lens: TrueLens) -> bool:
     )
 
 
-def window_role(square: Square, lens: TrueLens, finest_step: float, *, visible: bool) -> bool | None:
+def window_role(square: Square, lens: TrueLens, finest_step: float) -> bool | None:
     """Whether this window should report the lens, should not, or is too close a call to train on (None)."""
     radius = lens.einstein_radius_px / square.step
     offset = np.hypot(lens.x - square.x, lens.y - square.y) / square.step
@@ -67,54 +66,54 @@ def window_role(square: Square, lens: TrueLens, finest_step: float, *, visible: 
     # A small ring can outshine its lens galaxy, which then has no peak; a window on the ring must report it.
     tolerance = max(3.0, 0.3 * radius, (radius + 2.5) * (is_finest and radius < 7))
     if offset < tolerance and (is_finest or radius > smallest) and radius < largest:
-        return True if visible else None
+        return True
     if offset < max(1.5 * tolerance, 0.6 * radius):
         return False if radius > 1.7 * largest else None
     return None if offset < 1.4 * radius + 2 and radius < 12 else False
 
 
+def _stand_ins(squares: Sequence[Square], lens: TrueLens) -> list[int]:
+    """For a lens with no window on its galaxy, the two nearest windows that still hold all of its arcs."""
+    x, y, step, _ = np.array(squares).T
+    radius, offset = lens.einstein_radius_px / step, np.hypot(lens.x - x, lens.y - y) / step
+    holding = np.flatnonzero((radius > 4) & (offset < 1.3 * radius + 2) & (offset + radius < WINDOW_PX / 2 - 1))
+    return holding[np.argsort(offset[holding] / radius[holding])[:2]].tolist()
+
+
+def _roles(frame: Frame, squares: Sequence[Square], lens: TrueLens) -> list[bool | None]:
+    scale = frame.source.working_scale
+    roles = [window_role(square, lens, levels_for(scale)[0].pixel_arcsec / scale) for square in squares]
+    if squares and True not in roles:
+        for index in _stand_ins(squares, lens):
+            roles[index] = True
+    return roles if is_visible(frame, lens) else [None if role else role for role in roles]
+
+
 def examples_of(
-    rng: np.random.Generator, frame: Frame, lenses: Sequence[TrueLens], settings: DetectorSettings, *, most_plain: int
+    rng: np.random.Generator,
+    frame: Frame,
+    lenses: Sequence[TrueLens],
+    settings: DetectorSettings,
+    *,
+    most_plain: int,
+    richness: float = 1.0,
 ) -> list[Example]:
     """Every view of the frame that holds a lens, and at most `most_plain` that do not, the brighter more often."""
-    squares = place_views(frame, frame.box, settings)
+    squares = place_views(frame, frame.box, settings, richness)
     if not settings.has_windows:
         seen = [lens for lens in lenses if lens.snr >= MIN_TRAINING_SNR and frame.box.holds(lens.x, lens.y)]
         return [labelled(cut_view(frame, square, settings), square, seen, settings) for square in squares]
-    scale = frame.source.working_scale
-    finest_step = levels_for(scale)[0].pixel_arcsec / scale
     chosen: list[tuple[Square, list[TrueLens]]] = []
-    plain, ranks, visible = [], [], [is_visible(frame, lens) for lens in lenses]
-    for index, square in enumerate(squares):
-        roles = [window_role(square, lens, finest_step, visible=shows) for lens, shows in zip(lenses, visible)]
+    plain, ranks, placed = [], [], Counter[float]()
+    for square, *roles in zip(squares, *(_roles(frame, squares, lens) for lens in lenses)):
+        placed[square.step] += 1
         if True in roles:
             chosen.append((square, [lenses[roles.index(True)]]))
         elif None not in roles:
             plain.append(square)
-            ranks.append(1 + sum(other.step == square.step for other in squares[:index]))
+            ranks.append(placed[square.step])
     if len(plain) > most_plain:
-        odds = 1 / np.array(ranks) ** 1.5
+        odds = 1 / (1 + (np.array(ranks) - 1) / richness**2) ** 1.5
         plain = [plain[n] for n in rng.choice(len(plain), most_plain, replace=False, p=odds / odds.sum())]
     chosen += [(square, []) for square in plain]
     return [labelled(cut_view(frame, square, settings), square, found, settings) for square, found in chosen]
-
-
-def save_examples(examples: Sequence[Example], path: Path) -> None:
-    with_lenses = [example for example in examples if len(example.boxes)]
-    with atomic(path) as partial:
-        np.savez(
-            partial,
-            views=np.array([example.view for example in examples]),
-            counts=np.array([len(example.boxes) for example in examples], int),
-            boxes=np.array([box for example in with_lenses for box in example.boxes], np.float32).reshape(-1, 4),
-            masks=np.array([mask for example in with_lenses for mask in example.masks], np.uint8),
-        )
-
-
-def load_examples(paths: Iterable[Path]) -> list[Example]:
-    examples: list[Example] = []
-    for path in paths:
-        with np.load(path) as saved:
-            cuts = np.cumsum(saved["counts"])[:-1]
-            examples += map(Example, saved["views"], np.split(saved["boxes"], cuts), np.split(saved["masks"], cuts))
-    return examples

@@ -17,7 +17,7 @@ from arcsift.imaging.resampling import Square
 from arcsift.imaging.tiles import Box
 from arcsift.training import device, threads
 
-BATCH_WINDOWS = 24
+BATCH_WINDOWS = {"cpu": 24, "cuda": 512}
 SNAP_PX = 2.5
 SCREEN_WEIGHT = 0.7
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
@@ -30,8 +30,9 @@ TURNS = (
 
 
 def _batches(detector: Detector, views: Sequence[np.ndarray]) -> Iterator[torch.Tensor]:
-    for start in range(0, len(views), BATCH_WINDOWS):
-        yield torch.from_numpy(stacked(views[start : start + BATCH_WINDOWS], detector.planes)).to(device())
+    size = BATCH_WINDOWS[device().type]
+    for start in range(0, len(views), size):
+        yield torch.from_numpy(stacked(views[start : start + size], detector.planes)).to(device()).float()
 
 
 def _predict(network: Any, features: tuple[torch.Tensor, ...], side: int) -> list[Any]:
@@ -70,8 +71,9 @@ def first_logits(detector: Detector, views: Sequence[np.ndarray]) -> np.ndarray:
 def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torch.Tensor, ...]) -> np.ndarray:
     """The first look averaged over four orientations, and blended with the Mask R-CNN's logit."""
     network: Any = detector.network
-    turned = torch.stack([_first_look(detector, each) for each in (windows, *(turn(windows) for turn in TURNS))])
-    first, own = turned.mean(dim=0), network.rpn_head(features)[0]
+    own = network.rpn_head(features)[0]
+    unturned = detector.screen(windows) if detector.screen else own
+    first = torch.stack([unturned, *(_first_look(detector, turn(windows)) for turn in TURNS)]).mean(dim=0)
     if detector.screen and detector.settings.blend == "both":
         blended = -torch.logaddexp(-first, -own)
     else:
@@ -83,12 +85,13 @@ def _in_windows(detector: Detector, views: list[np.ndarray], min_score: float) -
     """The index, box and mask, and logit of each window that reaches `min_score`."""
     network: Any = detector.network
     passed = np.flatnonzero(first_logits(detector, views) > logit(min_score) - SECOND_LOOK_LOGITS)
-    for number, batch in enumerate(_batches(detector, [views[index] for index in passed])):
+    for batch in _batches(detector, [views[index] for index in passed]):
+        own, passed = passed[: len(batch)], passed[len(batch) :]
         features = network.extract_feat(batch)
         logits = _second_look(detector, batch, features)
         if len(kept := np.flatnonzero(expit(logits) >= min_score)):
             results = _predict(network, tuple(level[kept] for level in features), WINDOW_PX)
-            yield from zip(passed[number * BATCH_WINDOWS + kept].tolist(), results, logits[kept])
+            yield from zip(own[kept].tolist(), results, logits[kept])
 
 
 def _in_tiles(detector: Detector, views: list[np.ndarray]) -> Iterator[tuple[int, Any, float]]:

@@ -23,12 +23,12 @@ from arcsift.training import Curve, Losses, Run, device, fit, mixed_precision
 
 LENS_SHARE = 0.4
 HARD_SHARE = 0.1
-MOST_MINED = 160_000
+MOST_MINED = {"cpu": 160_000, "cuda": 2_000_000}
 CONTRAST_SCATTER = 0.07
 WITHOUT_BANDS_SHARE = 0.12
 SCREEN_RATE = 2.0
-# Where the PSF is unknown, an unresolved lens should outrank plain galaxies, yet not be listed on that evidence alone.
-UNRESOLVED_TARGET = 0.6
+MOST_MASKS = 12
+HELD_OUT_WINDOWS = 512
 
 
 class Pool(NamedTuple):
@@ -47,7 +47,7 @@ def balanced(examples: Sequence[Example], share: float = 1.0) -> list[Pool]:
 
 def hardest(detector: Detector, plain: Sequence[Example]) -> list[Example]:
     """The lens-free windows that the detector scores highest."""
-    plain = plain[:: 1 + len(plain) // (MOST_MINED if detector.screen else MOST_MINED // 10)]
+    plain = plain[:: 1 + len(plain) // (MOST_MINED[device().type] // (1 if detector.screen else 10))]
     order = np.argsort(-first_logits(detector, [example.view for example in plain]))
     return [plain[n] for n in order[: int(HARD_SHARE * len(plain))]]
 
@@ -79,61 +79,85 @@ def _augmented(rng: np.random.Generator, example: Example) -> tuple[np.ndarray, 
 
 
 def _drawn(rng: np.random.Generator, pools: Sequence[Pool], size: int) -> list[Example]:
+    """Examples from each pool in its share, in random order."""
     pools = [pool for pool in pools if len(pool.examples)]
     edges = np.cumsum([pool.share for pool in pools])
-    chosen = np.searchsorted(edges[:-1], edges[-1] * (np.arange(size) + rng.random()) / size)
-    return [pools[n].examples[rng.integers(len(pools[n].examples))] for n in chosen]
+    chosen = np.searchsorted(edges[:-1], edges[-1] * (rng.permutation(size) + rng.random()) / size)
+    rows = rng.integers(np.array([len(pool.examples) for pool in pools])[chosen])
+    return [pools[n].examples[row] for n, row in zip(chosen.tolist(), rows.tolist())]
 
 
-def _batch(rng: np.random.Generator, detector: Detector, views: Sequence[np.ndarray]) -> torch.Tensor:
+def _batch(
+    rng: np.random.Generator, detector: Detector, examples: Sequence[Example], views: Sequence[np.ndarray]
+) -> torch.Tensor:
     """Windows vary a little in contrast. Some lose their band planes, so that other instruments can be searched too."""
-    batch = stacked(views, detector.planes)
-    if detector.settings.has_windows:
-        batch[:, :PLANES] *= rng.lognormal(0, CONTRAST_SCATTER, (len(batch), PLANES, 1, 1)).astype(np.float32)
-        batch[rng.random(len(batch)) < WITHOUT_BANDS_SHARE, PLANES:] = 0
-    return torch.from_numpy(batch).to(device())
+    batch = torch.from_numpy(stacked(views, detector.planes)).to(device()).float()
+    if not detector.settings.has_windows:
+        return batch
+    gains = np.ones((len(batch), detector.planes, 1, 1), np.float32)
+    gains[:, :PLANES] = rng.lognormal(0, CONTRAST_SCATTER, gains[:, :PLANES].shape)
+    for n in np.flatnonzero(rng.random(len(batch)) < WITHOUT_BANDS_SHARE):
+        # Where the PSF is unknown, a network that lists unresolved lenses lists compact galaxies too.
+        gains[n, PLANES:] = detector.settings.surveys == "many" and examples[n].is_unresolved
+    return batch * torch.from_numpy(gains).to(device())
+
+
+def _lens_loss(logits: torch.Tensor, examples: Sequence[Example]) -> torch.Tensor:
+    return functional.binary_cross_entropy_with_logits(
+        logits, logits.new_tensor([len(each.boxes) for each in examples])
+    )
 
 
 def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: Sequence[Pool] = ()) -> Curve:
     """Train in place, and return the learning curve."""
-    screen, for_any_survey = detector.screen, detector.settings.surveys == "many"
+    screen, size = detector.screen, 2 * detector.settings.batch_size
     assert screen
 
     def losses_of(pools: Sequence[Pool], size: int, rng: np.random.Generator) -> Losses:
         examples = _drawn(rng, pools, size)
-        logits = screen(_batch(rng, detector, [example.view for example in examples]))
-        targets = [UNRESOLVED_TARGET if for_any_survey and each.is_unresolved else len(each.boxes) for each in examples]
-        return {"screen": functional.binary_cross_entropy_with_logits(logits, logits.new_tensor(targets))}
+        return {
+            "screen": _lens_loss(screen(_batch(rng, detector, examples, [each.view for each in examples])), examples)
+        }
 
-    size = 2 * detector.settings.batch_size
-    return fit(
-        screen, partial(losses_of, pools, size), run, partial(losses_of, held_out, 8 * size) if held_out else None
-    )
+    judged = partial(losses_of, held_out, max(size, HELD_OUT_WINDOWS)) if held_out else None
+    return fit(screen, partial(losses_of, pools, size), run, judged)
+
+
+def _mask_rcnn_losses(detector: Detector, pools: Sequence[Pool], rng: np.random.Generator) -> Losses:
+    network: Any = detector.network
+    examples = _drawn(rng, pools, detector.settings.batch_size)
+    count = len(examples)
+    if detector.settings.has_windows:
+        # Every window teaches what a lens is. The boxes and masks, which cost far more, are taught by a few lenses.
+        examples.sort(key=lambda each: not len(each.boxes))
+        count = sum(len(each.boxes) for each in examples[:MOST_MASKS])
+    marked = [_augmented(rng, each) for each in examples[:count]]
+    samples = [sample for _, sample in marked]
+    batch = _batch(rng, detector, examples, [view for view, _ in marked] + [each.view for each in examples[count:]])
+    batch[count:] = batch[count:].rot90(int(rng.integers(4)), (2, 3)).flip([3] * rng.integers(2))
+    with mixed_precision():
+        features = network.backbone(batch)
+    features = network.neck([level.float() for level in features])
+    losses = {}
+    if detector.settings.has_windows:
+        losses["proposal_loss_cls"] = _lens_loss(network.rpn_head(features)[0], examples)
+    if samples:
+        # MaskRCNN.loss does the same, but deep-copies every sample, which costs as much as a small backbone.
+        features, proposal_cfg = [level[:count] for level in features], network.train_cfg.get("rpn_proposal")
+        rpn_losses, proposals = network.rpn_head.loss_and_predict(features, samples, proposal_cfg=proposal_cfg)
+        losses |= {f"proposal_{name}": loss for name, loss in rpn_losses.items()}
+        losses |= network.roi_head.loss(features, proposals, samples)
+    return {
+        name: torch.stack(loss).sum() if isinstance(loss, list) else loss
+        for name, loss in losses.items()
+        if "loss" in name
+    }
 
 
 def train_mask_rcnn(detector: Detector, pools: Sequence[Pool], run: Run, held_out: Sequence[Pool] = ()) -> Curve:
     """Train in place, and return the learning curve."""
-    network: Any = detector.network
-    if detector.settings.surveys == "many":
-        pools = [Pool([each for each in examples if not each.is_unresolved], share) for examples, share in pools]
-
-    def losses_of(pools: Sequence[Pool], rng: np.random.Generator) -> Losses:
-        views, samples = zip(*(_augmented(rng, each) for each in _drawn(rng, pools, detector.settings.batch_size)))
-        with mixed_precision():
-            features = network.backbone(_batch(rng, detector, views))
-        features = network.neck([level.float() for level in features])
-        # MaskRCNN.loss does the same, but deep-copies every sample, which costs as much as a small backbone.
-        proposal_cfg = network.train_cfg.get("rpn_proposal")
-        rpn_losses, proposals = network.rpn_head.loss_and_predict(features, list(samples), proposal_cfg=proposal_cfg)
-        losses = {f"proposal_{name}": loss for name, loss in rpn_losses.items()}
-        losses |= network.roi_head.loss(features, proposals, list(samples))
-        return {
-            name: torch.stack(loss).sum() if isinstance(loss, list) else loss
-            for name, loss in losses.items()
-            if "loss" in name
-        }
-
-    return fit(network, partial(losses_of, pools), run, partial(losses_of, held_out) if held_out else None)
+    judged = partial(_mask_rcnn_losses, detector, held_out) if held_out else None
+    return fit(detector.network, partial(_mask_rcnn_losses, detector, pools), run, judged)
 
 
 def train_detector(

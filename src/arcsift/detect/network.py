@@ -48,12 +48,8 @@ class Detector:
 
     def settings_for(self, frame: Frame) -> DetectorSettings:
         """How to cut views of this frame: with band planes only if it has the training images' bands and pixels."""
-        same_pixels = math.isclose(frame.source.pixel_scale, self.pixel_scale or 0, rel_tol=0.05)
-        return self.settings if same_pixels and len(frame.bands) == len(self.bands) else without_bands(self.settings)
-
-
-def without_bands(settings: DetectorSettings) -> DetectorSettings:
-    return settings.model_copy(update={"band_planes": False})
+        same_pixels = math.isclose(frame.source.pixel_scale, self.pixel_scale or 0, rel_tol=0.01)
+        return self.settings if same_pixels and len(frame.bands) == len(self.bands) else self.settings.without_bands()
 
 
 def with_magnified_centre(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.nn import functional
 
 import arcsift.detect.mmcv_ops  # noqa: F401
 
@@ -16,7 +15,7 @@ from mmengine.structures import InstanceData
 from arcsift.detect.windows import WINDOW_PX
 
 ANCHOR_HALF_PX = 12
-BOX_LOSS_WEIGHT = 0.3
+BOX_LOSS_WEIGHT = 0.12
 
 
 @MODELS.register_module()
@@ -44,15 +43,12 @@ class CentredProposalHead(nn.Module):
     def loss_and_predict(
         self, features: tuple[torch.Tensor, ...], samples: list[Any], proposal_cfg: Any = None
     ) -> tuple[dict[str, torch.Tensor], list[InstanceData]]:
+        """The box loss of windows that each hold a lens."""
         logits, deltas, anchors = self(features)
-        truth = [sample.gt_instances.bboxes[:1] for sample in samples]
-        is_lens = torch.tensor([len(box) > 0 for box in truth], device=logits.device)
-        targets = self.coder.encode(anchors[is_lens], torch.cat(truth))
-        losses = {
-            "loss_cls": functional.binary_cross_entropy_with_logits(logits, is_lens.float()),
-            "loss_bbox": BOX_LOSS_WEIGHT * (deltas[is_lens] - targets).abs().sum() / len(samples),
-        }
-        return losses, self._proposals(logits, deltas, anchors)
+        targets = self.coder.encode(anchors, torch.cat([sample.gt_instances.bboxes for sample in samples]))
+        return {"loss_bbox": BOX_LOSS_WEIGHT * (deltas - targets).abs().sum(dim=1).mean()}, self._proposals(
+            logits, deltas, anchors
+        )
 
     def predict(
         self, features: tuple[torch.Tensor, ...], samples: list[Any], rescale: bool = False

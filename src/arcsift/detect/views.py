@@ -17,16 +17,16 @@ SWIN_STRIDE = 32
 
 def stacked(views: Sequence[np.ndarray], planes: int) -> np.ndarray:
     """A batch for a network of this many planes. The band planes that a view lacks are 0."""
-    batch = np.zeros((len(views), planes, *views[0].shape[1:]), np.float32)
+    batch = np.zeros((len(views), planes, *views[0].shape[1:]), views[0].dtype)
     for slot, view in zip(batch, views):
         slot[: len(view)] = view
     return batch
 
 
-def place_views(frame: Frame, core: Box, settings: DetectorSettings) -> list[Square]:
+def place_views(frame: Frame, core: Box, settings: DetectorSettings, richness: float = 1.0) -> list[Square]:
     """Windows around galaxies for the compact detector; the whole frame, padded to a square, for the paper's."""
     if settings.has_windows:
-        return place_windows(frame, core)
+        return place_windows(frame, core, richness)
     side = -(-max(frame.box.shape) // SWIN_STRIDE) * SWIN_STRIDE
     return [Square(frame.box.x0 + (side - 1) / 2, frame.box.y0 + (side - 1) / 2, 1.0, side)]
 

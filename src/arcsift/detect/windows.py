@@ -27,16 +27,17 @@ class Level(NamedTuple):
     """The larger a lens, the more light lies at its centre, so wide windows go to the few brightest places."""
 
 
-LEVELS = (Level(0.07, 50), Level(0.175, 12), Level(0.44, 2.5), Level(1.1, 0.5))
+LEVELS = (Level(0.07, 100), Level(0.175, 20), Level(0.44, 7), Level(1.1, 2.5))
 MIN_SIGNIFICANCE = 10.0
+DIFFUSE_SIGNIFICANCE = 7.0
 STAMP_WINDOWS = (5, 2, 1, 1)
 RIVALS = 10
 MODEL_ERROR = 0.03
-GROUP_SIGMA_PX = 4.5
+GROUP_SIGMA_PX = 5.5
 
 _line = np.arange(WINDOW_PX) - (WINDOW_PX - 1) / 2
 _CORE = np.exp(-(_line[:, None] ** 2 + _line**2) / (2 * 2.0**2)).astype(np.float32)
-_NEAR = _line[14:-14] + 1j * _line[14:-14, None]
+_NEAR = _line[12:-12]
 
 
 def levels_for(pixel_scale: float) -> tuple[Level, ...]:
@@ -49,48 +50,53 @@ def _brightest(ranked: np.ndarray, least: int, quota: float, area_px: float) -> 
     cluster would take every window."""
     if quota < 3 * RIVALS or len(ranked) <= quota / 3:
         return ranked[: least + round(quota)]
-    pairs = KDTree(ranked[:, :2]).query_pairs(np.sqrt(RIVALS * area_px / quota / np.pi), output_type="ndarray")
+    pairs = KDTree(ranked).query_pairs(np.sqrt(RIVALS * area_px / quota / np.pi), output_type="ndarray")
     return ranked[np.bincount(pairs.max(axis=1), minlength=len(ranked)) < RIVALS]
 
 
-def _with_group_centres(frame: Frame, on_peaks: list[Square]) -> list[Square]:
-    """These windows, each followed by one on the middle of its galaxy's knot, if it has close companions."""
-    squares: list[Square] = []
-    for square in on_peaks:
-        light = (
-            np.sqrt(np.maximum(resample(frame.light, frame.box, square._replace(side=len(_NEAR))) * square.step, 4)) - 2
-        )
-        centre = 0j
-        for _ in range(4):
-            weights = light * np.exp(-(np.abs(_NEAR - centre) ** 2) / (2 * GROUP_SIGMA_PX**2))
-            centre = (weights * _NEAR).sum() / (weights.sum() + 1e-9)
-        moved = square._replace(x=square.x + square.step * centre.real, y=square.y + square.step * centre.imag)
-        squares.append(square)
-        if all(np.hypot(moved.x - each.x, moved.y - each.y) > 2 * square.step for each in on_peaks + squares):
-            squares.append(moved)
-    return squares
+def _peaks(frame: Frame, step: float) -> np.ndarray:
+    """Compact peaks, and then those of galaxies too diffuse to have one."""
+    sigma = max(1.4 * step, 1.0)
+    compact, diffuse = find_peaks(frame, sigma, MIN_SIGNIFICANCE), find_peaks(frame, 3 * sigma, DIFFUSE_SIGNIFICANCE)
+    return np.vstack([compact, diffuse[KDTree(compact[:, :2]).query(diffuse[:, :2])[0] > 3 * sigma]])
 
 
-def place_windows(frame: Frame, core: Box) -> list[Square]:
-    """Windows around the peaks that lie in `core`, finest level first."""
+def _group_centres(frame: Frame, peaks: np.ndarray, step: float) -> np.ndarray:
+    """The middles of the knots of galaxies, or the rings, that these peaks belong to, where no peak lies already."""
+    cuts = np.array([resample(frame.light, frame.box, Square(x, y, step, _NEAR.size)) for x, y in peaks])
+    light = np.sqrt(np.maximum(cuts.reshape(-1, _NEAR.size, _NEAR.size) * step, 4)) - 2
+    offsets = np.zeros((len(peaks), 2))
+    for _ in range(4):
+        across, down = np.exp(-((_NEAR - offsets.T[..., None]) ** 2) / (2 * GROUP_SIGMA_PX**2))
+        weights = light * down[:, :, None] * across[:, None]
+        profiles = np.stack([weights.sum(axis=1), weights.sum(axis=2)], axis=1)
+        offsets = profiles @ _NEAR / (profiles.sum(axis=2) + 1e-9)
+    centres = peaks + step * offsets
+    return _thinned(centres[KDTree(peaks).query(centres)[0] > 2 * step], 2 * step)
+
+
+def _thinned(points: np.ndarray, distance: float) -> np.ndarray:
+    """The rows that have no earlier one within this distance."""
+    return np.delete(points, KDTree(points).query_pairs(distance, output_type="ndarray").max(axis=1), axis=0)
+
+
+def place_windows(frame: Frame, core: Box, richness: float = 1.0) -> list[Square]:
+    """Windows around the peaks that lie in `core`, finest level first. `richness` multiplies their quotas."""
     scale = frame.source.working_scale
     levels = levels_for(scale)
-    peaks = find_peaks(frame, max(1.4 * levels[0].pixel_arcsec / scale, 1.0), MIN_SIGNIFICANCE)
+    peaks = _peaks(frame, levels[0].pixel_arcsec / scale)[:, :2]
     area_px = int(np.count_nonzero(frame.valid))
     area_arcmin2 = area_px * (scale / 60) ** 2
     squares: list[Square] = []
-    for level, least in zip(levels, STAMP_WINDOWS):
+    for level, least in zip(levels if len(peaks) else (), STAMP_WINDOWS):
         step = level.pixel_arcsec / scale
-        if not len(peaks):
-            break
         if level is not levels[0]:
             # Each wider window is centred on the strongest peak of its neighbourhood.
-            pairs = KDTree(peaks[:, :2]).query_pairs(4 * step, output_type="ndarray")
-            peaks = np.delete(peaks, pairs.max(axis=1), axis=0)
+            peaks = _thinned(peaks, 4 * step)
         order = np.argsort(-extended_light(frame, peaks, 2.5 * step), kind="stable")
-        chosen = _brightest(peaks[order], least, level.most_per_arcmin2 * area_arcmin2, area_px)
-        on_peaks = [Square(x, y, step, WINDOW_PX) for x, y, _ in chosen if core.holds(x, y)]
-        squares += on_peaks if level is levels[0] else _with_group_centres(frame, on_peaks)
+        chosen = _brightest(peaks[order], least, richness * level.most_per_arcmin2 * area_arcmin2, area_px)
+        chosen = chosen[[core.holds(x, y) for x, y in chosen]]
+        squares += [Square(x, y, step, WINDOW_PX) for x, y in [*chosen, *_group_centres(frame, chosen, step)]]
         if step * WINDOW_PX > 0.9 * max(frame.source.shape):
             break
     return squares

@@ -38,11 +38,16 @@ def resample(plane: np.ndarray, box: Box, square: Square, *, smooth: bool = True
     part = square.box.clip(box)
     if not part.area:
         return np.zeros((square.side, square.side), np.float32)
-    cut = np.ascontiguousarray(plane[part.within(box)], np.float32)
+    cut = np.asarray(plane[part.within(box)], np.float32)
     zoom_x = zoom_y = 1.0
+    # Halving is several times quicker than any other ratio.
+    while square.step * zoom_x > 4 and min(cut.shape) > 8:
+        rows, columns = len(cut) // 2, cut.shape[1] // 2
+        cut = cv2.resize(cut[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+        zoom_x = zoom_y = zoom_x / 2
     if square.step > 1.3:
-        size = [max(1, round(length / square.step)) for length in cut.shape]
-        zoom_y, zoom_x = size[0] / cut.shape[0], size[1] / cut.shape[1]
+        size = [max(1, round(length / (square.step * zoom_x))) for length in cut.shape]
+        zoom_y, zoom_x = zoom_y * size[0] / cut.shape[0], zoom_x * size[1] / cut.shape[1]
         cut = cv2.resize(cut, size[::-1], interpolation=cv2.INTER_AREA)
     x, y = square.to_image(0, 0)
     matrix = np.array(
@@ -59,6 +64,8 @@ def cut_sums(frame: Frame, square: Square) -> tuple[np.ndarray, np.ndarray]:
     """The frame's band sums on `square`, and which of its pixels hold data. Reads past the frame's edge if needed."""
     frame = frame.covering(square.box)
     sums = np.stack([resample(plane, frame.box, square) for plane in frame.sums])
+    if square.box.clip(frame.box) == square.box and frame.valid[square.box.within(frame.box)].all():
+        return sums, np.ones(sums.shape[1:], bool)
     return sums, resample(frame.valid, frame.box, square, smooth=False) > 0.95
 
 

@@ -40,7 +40,7 @@ def _ellipse(light: np.ndarray, valid: np.ndarray) -> tuple[float, float, float,
 @njit(cache=True, fastmath=True)
 def _basis(side: int, x0: float, y0: float, e1: float, e2: float) -> np.ndarray:
     """Polynomials in log elliptical radius, with low orders for the change of ellipticity, boxiness and a tilt."""
-    basis = np.empty((side * side, TERMS), np.float32)
+    basis = np.empty((TERMS, side * side), np.float32)
     span = np.log(1 + (side / 2) ** 2)
     for row in range(side):
         for column in range(side):
@@ -49,7 +49,7 @@ def _basis(side: int, x0: float, y0: float, e1: float, e2: float) -> np.ndarray:
             u = 2 * np.log(1 + r2 / 2) / span - 1
             soft = dx * dx + dy * dy + 4
             cos2, sin2 = (dx * dx - dy * dy) / soft, 2 * dx * dy / soft
-            terms = basis[row * side + column]
+            terms = basis[:, row * side + column]
             terms[0], terms[1] = 1, u
             for order in range(2, RADIAL_TERMS):
                 terms[order] = 2 * u * terms[order - 1] - terms[order - 2]
@@ -62,23 +62,38 @@ def _basis(side: int, x0: float, y0: float, e1: float, e2: float) -> np.ndarray:
     return basis
 
 
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _robust_fit(basis: np.ndarray, target: np.ndarray, scatter: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The fitted values. Pixels above the fit lose weight at each round."""
+    prior = valid / (scatter + np.float32(0.1))
+    weights, weighted, normal = prior.copy(), np.empty_like(prior), np.empty((TERMS, TERMS), np.float32)
+    for _ in range(3):
+        for row in range(TERMS):
+            for pixel in range(len(target)):
+                weighted[pixel] = weights[pixel] * basis[row, pixel]
+            for column in range(row + 1):
+                total = np.float32(row == column)
+                for pixel in range(len(target)):
+                    total += weighted[pixel] * basis[column, pixel]
+                normal[row, column] = normal[column, row] = total
+        fitted = np.linalg.solve(normal, basis @ (weights * target)) @ basis
+        for pixel in range(len(target)):
+            excess = max((target[pixel] - fitted[pixel]) / scatter[pixel] - np.float32(0.7), np.float32(0))
+            weights[pixel] = prior[pixel] / (np.float32(1) + excess * excess)
+    return fitted
+
+
 def galaxy_model(light: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """The smooth elliptical light centred in the square stamp `light`, which is in units of its noise.
 
-    The fit is linear in asinh(light), where a galaxy's profile is a gentle curve. Pixels above the model lose weight
-    at each round, so arcs and neighbours are left in the residual.
+    The fit is linear in asinh(light), where a galaxy's profile is a gentle curve. Arcs and neighbours are left in the
+    residual.
     """
     # Where the galaxy fills the stamp, its outskirts lie far below zero, and asinh would put a step in its profile.
     seen = light[valid] if valid.any() else light.ravel()
     lift = 2 * max(0.0, -float(np.partition(seen, len(seen) // 30)[len(seen) // 30]) - 2.5)
-    light = light + lift
-    basis = _basis(len(light), *_ellipse(light, valid))
-    target = asinh(light.ravel() / 3)
-    scatter = np.sqrt(1 / (9 + light.ravel() ** 2) + 0.04**2)
-    prior = weights = valid.ravel() * np.float32(1) / (scatter + 0.1)
-    for _ in range(3):
-        weighted = basis.T * weights
-        fitted = basis @ np.linalg.solve(weighted @ basis + np.eye(TERMS, dtype=np.float32), weighted @ target)
-        excess = (target - fitted) / scatter
-        weights = prior / (1 + (np.maximum(excess - 0.7, 0) ** 2))
-    return 3 * np.sinh(np.clip(fitted, target.min(), target.max() + 0.2)).reshape(light.shape) - lift
+    light = (light + lift).astype(np.float32, copy=False)
+    target, scatter = asinh(light.ravel() / 3), np.sqrt(1 / (9 + light.ravel() ** 2) + 0.04**2)
+    fitted = _robust_fit(_basis(len(light), *_ellipse(light, valid)), target, scatter, valid.ravel())
+    grown = np.exp(np.clip(fitted, target.min(), target.max() + 0.2)).reshape(light.shape)
+    return 1.5 * (grown - 1 / grown) - lift

@@ -42,6 +42,15 @@ def add_field(rng: np.random.Generator, scene: Scene, galaxies: np.ndarray) -> N
             scene.objects.append(transform(light, np.eye(2), galaxy["x"], galaxy["y"]))
 
 
+def add_bright_disks(rng: np.random.Generator, scene: Scene, per_arcmin2: float) -> None:
+    """Further spirals, rings and mergers like the field's, for training. Rings, the rarest there, are common here."""
+    places = scene.random_places(rng, per_arcmin2)
+    pool = catalogue.galaxies_of_magnitude(rng, catalogue.draw_magnitudes(rng, 5 * len(places), DETAIL_MAG))
+    for galaxy, place in zip(pool[(pool["bulge_share"] < 0.5) & (pool["disk_axis_ratio"] >= 0.3)], places):
+        galaxy["x"], galaxy["y"] = place
+        add_galaxy(rng, scene, galaxy, rng.choice(list(DISK_KINDS), p=(0.45, 0.15, 0.4)))
+
+
 def add_neighbours(rng: np.random.Generator, scene: Scene, x: float, y: float, radius: float, mag_i: float) -> None:
     """Unlensed galaxies, about as bright as lensed images, that lie by chance where such images would."""
     count = rng.integers(1, 4)

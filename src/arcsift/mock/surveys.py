@@ -5,21 +5,18 @@ import numpy as np
 
 from arcsift.imaging.pixels import Pixels, array_pixels
 from arcsift.imaging.truth import TrueLens
-from arcsift.instruments import load_instrument
 from arcsift.mock import catalogue, impostors
 from arcsift.mock import realistic_recipe as realistic
 from arcsift.mock.blobs import transform
 from arcsift.mock.clusters import add_cluster
 from arcsift.mock.lens_population import draw_einstein_radius
 from arcsift.mock.observation import observe
-from arcsift.mock.paper_recipe import fill_paper_scene
 from arcsift.mock.psf import blurred
 from arcsift.mock.random_surveys import as_picture, random_instrument
 from arcsift.mock.scene import Scene
 from arcsift.settings import MockSettings
 
 SUBJECTS = {"lens": 0.52, "massive": 0.2, "spiral": 0.12, "ring": 0.04, "merger": 0.05, "edge_on": 0.03, "star": 0.04}
-PAPER_RECIPE_SHARE = 0.14
 EXTRA_GROUP_SHARE = 0.15
 # Of surveys with Euclid's pixels: those whose redder bands were resampled from larger ones.
 UPSAMPLED_SHARE = 0.5
@@ -56,15 +53,7 @@ def _delivered(rng: np.random.Generator, scene: Scene, picture_odds: float) -> t
 
 
 def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixels, list[TrueLens]]:
-    """A stamp of a random survey around a lens or something like one, or a small CSST field of the paper's recipe."""
-    if rng.random() < PAPER_RECIPE_SHARE:
-        csst = load_instrument("csst").with_bands(("g", "r", "i") if rng.random() < 0.75 else ())
-        scene = Scene(csst, (160, 160))
-        fill_paper_scene(
-            rng, scene, MockSettings(lenses_per_arcmin2=30, galaxies_per_arcmin2=settings.galaxies_per_arcmin2)
-        )
-        seen = observe(rng, scene)
-        return seen.pixels, seen.lenses
+    """A stamp of a random survey, around a lens or something like one."""
     instrument, depth = random_instrument(rng)
     scale = instrument.pixel_scale_arcsec
     radius = draw_einstein_radius(rng) * (2.5 if rng.random() < EXTRA_GROUP_SHARE else 1)

@@ -13,17 +13,17 @@ from scipy.special import logit
 
 from arcsift.arcs.finder import ArcFinder, save_finder
 from arcsift.detect.learning import train_detector
-from arcsift.detect.network import Detector, save_detector, without_bands
+from arcsift.detect.network import Detector, save_detector
 from arcsift.errors import InputError
 from arcsift.parallel import run_jobs
 from arcsift.report.summary import figure_row, share_of, write_page, write_summary
 from arcsift.seeds import stream
-from arcsift.settings import Settings
+from arcsift.settings import SearchSettings, Settings
 from arcsift.tasks import arc_samples
 from arcsift.tasks.arc_training import default_network
 from arcsift.tasks.completeness import spread, trials_in
 from arcsift.tasks.detector_inputs import mock_examples
-from arcsift.tasks.finders import LOWEST_SCORE, Finders, load_finders
+from arcsift.tasks.finders import LOWEST_SCORE, Finders, load_finders, model_parts
 from arcsift.tasks.patches import Patch, survey_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
 from arcsift.training import Run, threads
@@ -35,6 +35,10 @@ MOST_MEGAPIXELS = 60
 TRAINING_MEGAPIXELS = 40
 MOST_VARIANTS = 16
 LEAST_FALSE = 1
+
+
+def _searched(settings: Settings) -> SearchSettings:
+    return settings.search.model_copy(update={"finder": "both", "method": "default", "min_score": LOWEST_SCORE})
 
 
 def _split(settings: Settings, patches: Sequence[Patch]) -> tuple[list[Patch], list[Patch]]:
@@ -65,15 +69,14 @@ def _tuned_detector(
     settings: Settings, old: Detector, patches: Sequence[Patch], checkpoint: Path, cores: int
 ) -> Detector:
     detector, tuning, variants = deepcopy(old), settings.tuning, _variants(settings, patches)
-    detector.settings = without_bands(detector.settings).model_copy(update=TUNED)
-    real = real_examples(
-        settings, detector, patches, variants=variants, injections=tuning.injections / variants / len(patches)
-    )
+    detector.settings = detector.settings.without_bands().model_copy(update=TUNED)
+    # Mocks of other surveys stay in the mix, or the network would forget the lenses that injection does not make.
+    own = settings.model_copy(update={"detector": detector.settings.model_copy(update={"surveys": "many"})})
+    model, injections = model_parts(_searched(settings))["detector"], tuning.injections / variants / len(patches)
+    real = real_examples(own, model, patches, variants=variants, injections=injections, cores=cores)
     if not real["injected"]:
         raise InputError(f"{settings.images}: no galaxy there is bright and extended enough to put arcs around")
-    # Mocks of other surveys stay in the mix, or the network would forget the lenses that injection does not make.
-    replay = settings.model_copy(update={"detector": detector.settings.model_copy(update={"surveys": "many"})})
-    pools = mixed_pools(detector, mock_examples(replay, range(tuning.injections), cores=cores), real, REAL_SHARE)
+    pools = mixed_pools(detector, mock_examples(own, range(tuning.injections), cores=cores), real, REAL_SHARE)
     key = str(
         (settings.model_dump(), [(patch.image.name, patch.box, patch.lenses, patch.not_lenses) for patch in patches])
     )
@@ -161,9 +164,7 @@ def _compare(name: str, old: tuple, new: tuple) -> tuple[float | None, list[dict
 def adapt(settings: Settings, out: Path, cores: int) -> None:
     """Write `out/model`, with each finder replaced only if it does better, and a report."""
     assert settings.images
-    old = load_finders(
-        settings.search.model_copy(update={"finder": "both", "method": "default", "min_score": LOWEST_SCORE})
-    )
+    old = load_finders(_searched(settings))
     assert old.detector and old.arc_finder
     if old.restorer or not old.detector.settings.has_windows:
         raise InputError(

@@ -7,23 +7,31 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from arcsift.detect.examples import Example, examples_of, save_examples
+from arcsift.detect.example_files import save_examples
+from arcsift.detect.examples import Example, examples_of
 from arcsift.errors import InputError, cause_of
 from arcsift.files import atomic
-from arcsift.imaging.frame import read_frame
+from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.pixels import Pixels
-from arcsift.imaging.truth import TrueLens
 from arcsift.mock.observation import draw_scene, instrument_of, observe
+from arcsift.mock.realistic_recipe import add_bright_disks
+from arcsift.mock.scene import Scene
 from arcsift.mock.surveys import survey_stamp
 from arcsift.parallel import run_jobs
 from arcsift.seeds import stream
-from arcsift.settings import Settings
+from arcsift.settings import MockSettings, Settings
 from arcsift.tasks.finders import load_part
 from arcsift.tasks.variants import Variant
 
 PRETRAINED_FILE = "model.safetensors"
 PLAIN_PER_STAMP = 2
-PLAIN_PER_ARCMIN2 = 45
+PLAIN_PER_ARCMIN2 = 70
+DISKS_PER_LENS = 2
+REALISTIC_SPREAD = 1.4
+# Training scenes are crowded with bright galaxies, which would otherwise compete for the wide windows.
+RICHNESS = 2.5
+# What a detector for many surveys is trained on: their stamps, and scenes of its own instrument in both recipes.
+MANY_SURVEYS = {"stamp": 0.89, "paper": 0.075, "realistic": 0.035}
 
 
 def fetch_pretrained(name: str, out: Path) -> None:
@@ -38,24 +46,38 @@ def fetch_pretrained(name: str, out: Path) -> None:
         ) from None
 
 
+def _crowded(settings: Settings, recipe: str) -> MockSettings:
+    """A scene with a few lenses. The realistic recipe's are larger, and would overlap at the other's density."""
+    own, spread = settings.detector, REALISTIC_SPREAD if recipe == "realistic" else 1
+    scene = {"size_px": round(spread * own.scene_px), "lenses_per_arcmin2": own.lenses_per_arcmin2 / spread**2}
+    return settings.mock.model_copy(update=scene | {"recipe": recipe, "whole_chip": False})
+
+
 def scene_examples(settings: Settings, restorer: Path | None, clear: bool, number: int) -> list[Example]:
     rng, own = stream(settings.seed, "detector train", number), settings.detector
 
-    def examples(pixels: Pixels, lenses: list[TrueLens], most_plain: int) -> list[Example]:
+    def frame_of(pixels: Pixels) -> Frame:
         frame = read_frame(pixels)
-        seen = load_part("restore", restorer).restore_frame(frame) if restorer else frame
-        return examples_of(rng, seen, lenses, own, most_plain=most_plain)
+        return load_part("restore", restorer).restore_frame(frame) if restorer else frame
 
+    def examples(scene: Scene, most_plain: float) -> list[Example]:
+        seen, most = observe(rng, scene, clear=clear), round(most_plain * scene.area_arcmin2)
+        return examples_of(rng, frame_of(seen.pixels), seen.lenses, own, most_plain=most, richness=RICHNESS)
+
+    recipe: str = settings.mock.recipe
     if own.surveys == "many":
-        return examples(*survey_stamp(rng, settings.mock), PLAIN_PER_STAMP)
-    crowded = {"size_px": own.scene_px, "lenses_per_arcmin2": own.lenses_per_arcmin2, "whole_chip": False}
-    scene = draw_scene(rng, settings.mock.model_copy(update=crowded), instrument_of(settings.mock))
-    observed, plain = observe(rng, scene, clear=clear), round(PLAIN_PER_ARCMIN2 * scene.area_arcmin2)
-    found = examples(observed.pixels, observed.lenses, plain // 4)
-    if not own.has_windows:
-        return found
+        recipe = rng.choice(list(MANY_SURVEYS), p=list(MANY_SURVEYS.values())) if own.shows_bands else "stamp"
+    if recipe == "stamp":
+        pixels, lenses = survey_stamp(rng, settings.mock)
+        return examples_of(rng, frame_of(pixels), lenses, own.without_bands(), most_plain=PLAIN_PER_STAMP)
+    mock = _crowded(settings, recipe)
+    scene = draw_scene(rng, mock, instrument_of(mock))
+    if recipe == "realistic":
+        add_bright_disks(rng, scene, DISKS_PER_LENS * mock.lenses_per_arcmin2)
+        return examples(scene, PLAIN_PER_ARCMIN2)
+    found = examples(scene, PLAIN_PER_ARCMIN2 / 4)
     # In a scene this rich, most bright galaxies are lenses. Its twin without arcs keeps that from being learnt.
-    return found + examples(observe(rng, replace(scene, lenses=[]), clear=clear).pixels, [], plain + 1)
+    return found + examples(replace(scene, lenses=[]), PLAIN_PER_ARCMIN2) if own.has_windows else found
 
 
 def mock_examples(

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from astropy.table import Table
 
-from arcsift.detect.examples import load_examples
+from arcsift import models
+from arcsift.detect.example_files import load_examples
 from arcsift.detect.learning import Pool, balanced, train_detector, with_hard_examples
 from arcsift.detect.network import new_detector, save_detector
 from arcsift.errors import InputError
@@ -22,7 +23,6 @@ from arcsift.training import Curve, Run, threads
 HELD_OUT_SHARE = 0.03
 ROUND_RATE = 0.7
 REAL_SHARE = 0.4
-LABELLED_VARIANTS = 8
 LABELLED_INJECTIONS = 0.9
 
 
@@ -38,7 +38,7 @@ def train(
 ) -> None:
     settings = variant.applied_to(settings)
     own, restored = settings.detector, variant.is_restored
-    bands = () if own.surveys == "many" else tuple(band.name for band in instrument_of(settings.mock).bands)
+    bands = tuple(band.name for band in instrument_of(settings.mock).bands)
     detector, examples = new_detector(own, bands, pretrained, settings.seed), load_examples(example_files)
     kept = len(examples) - int(HELD_OUT_SHARE * len(examples))
     examples, held_out = examples[:kept], [pool for pool in balanced(examples[kept:]) if pool.examples]
@@ -48,7 +48,7 @@ def train(
         mode="json", include={"seed", "mock", "detector", "labelled"} | ({"restore"} if restored else set())
     )
     detector.restored = restored
-    detector.pixel_scale = instrument_of(settings.mock).pixel_scale_arcsec if bands else None
+    detector.pixel_scale = instrument_of(settings.mock).pixel_scale_arcsec
     detector.training = {"seed": settings.seed, "mock": recipe["mock"], "mock_examples": len(examples)}
     curves: dict[str, Curve] = defaultdict(list)
 
@@ -67,9 +67,8 @@ def train(
             train_round(1, hard_steps, with_hard_examples(detector, examples))
         if settings.labelled:
             patches = labelled_patches(settings.labelled, settings.out)
-            real = real_examples(
-                settings, detector, patches, variants=LABELLED_VARIANTS, injections=LABELLED_INJECTIONS
-            )
+            amounts = {"variants": own.real_variants, "injections": LABELLED_INJECTIONS}
+            real = real_examples(settings, models.PACKAGED / "detector", patches, **amounts, cores=cores)
             detector.training["real_examples"] = {kind: len(each) for kind, each in real.items()}
             for number, steps in enumerate(own.real_steps, 1):
                 train_round(number, steps, mixed_pools(detector, examples, real, REAL_SHARE))

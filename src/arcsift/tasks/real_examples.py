@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from arcsift.detect.examples import Example, examples_of, labelled
-from arcsift.detect.inference import detect_in
+from arcsift.detect.inference import detect_in, first_logits
 from arcsift.detect.learning import Pool, hardest, with_hard_examples
-from arcsift.detect.network import Detector, without_bands
+from arcsift.detect.network import Detector
 from arcsift.detect.views import cut_view, place_views
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import read_frame
@@ -18,8 +18,10 @@ from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.resampling import Square
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
+from arcsift.parallel import run_jobs
 from arcsift.seeds import stream
 from arcsift.settings import Settings
+from arcsift.tasks.finders import load_part
 from arcsift.tasks.patches import Patch
 from arcsift.tasks.real_sky import Sky, open_patch
 from arcsift.tasks.variations import varied, without_arcs
@@ -49,77 +51,77 @@ def _as_truth(candidate: Candidate) -> TrueLens:
 
 
 def _known_lens(
-    detector: Detector, sky: Sky, squares: list[Square], x: float, y: float
-) -> tuple[Example, Candidate] | None:
+    labeller: Detector, sky: Sky, squares: list[Square], x: float, y: float
+) -> tuple[Square, Candidate] | None:
     """The window near a known lens that the model likes best. A lens that shows it nothing would only teach noise."""
     near = _near(squares, x, y, LENS_MATCH_ARCSEC / sky.frame.source.working_scale)
+    logits = first_logits(labeller, [cut_view(sky.frame, square, labeller.settings) for square in near])
     found = [
-        (each, square) for square in near for each in detect_in(detector, sky.frame, [square], LEAST_PLAUSIBLE_SCORE)
+        (near[n], each)
+        for n in np.argsort(-logits)[:2]
+        for each in detect_in(labeller, sky.frame, [near[n]], LEAST_PLAUSIBLE_SCORE)
     ]
-    if not found:
-        return None
-    best, square = max(found, key=lambda pair: pair[0].score)
-    return labelled(cut_view(sky.frame, square, detector.settings), square, [_as_truth(best)], detector.settings), best
+    return max(found, key=lambda pair: pair[1].score, default=None)
 
 
-def _injected(
-    rng: np.random.Generator, detector: Detector, sky: Sky, stamps: Path | None, host: tuple | None = None
-) -> list[Example]:
-    if not (made := sky.injected(rng, stamps, host, TRAINING_SNR)):
+def _injected(rng: np.random.Generator, settings: Settings, sky: Sky, host: tuple | None = None) -> list[Example]:
+    if not (made := sky.injected(rng, settings.mock.source_stamps, host, TRAINING_SNR)):
         return []
     pixels, lens = made
     box = Box.around(lens.x, lens.y, max(3 * lens.einstein_radius_px, 64)).clip(pixels.box)
-    return examples_of(rng, read_frame(pixels, box, sky.frame.calibration), [lens], detector.settings, most_plain=0)
+    return examples_of(rng, read_frame(pixels, box, sky.frame.calibration), [lens], settings.detector, most_plain=0)
 
 
 def _add_variant(
-    rng: np.random.Generator, detector: Detector, sky: Sky, into: Examples, injections: float, stamps: Path | None
+    rng: np.random.Generator, settings: Settings, labeller: Detector, sky: Sky, into: Examples, injections: float
 ) -> None:
-    settings, scale = detector.settings, sky.frame.source.working_scale
-    squares = place_views(sky.frame, sky.frame.box, settings)
+    own, scale = settings.detector, sky.frame.source.working_scale
+    squares = place_views(sky.frame, sky.frame.box, own)
 
-    def plain(frame_of: Sky, chosen: list[Square]) -> list[Example]:
-        return [labelled(cut_view(frame_of.frame, square, settings), square, [], settings) for square in chosen]
+    def cut(frame_of: Sky, chosen: list[Square], lenses: Sequence[TrueLens] = ()) -> list[Example]:
+        return [labelled(cut_view(frame_of.frame, square, own), square, lenses, own) for square in chosen]
 
-    into["plain"] += plain(sky, [square for square in squares if sky.is_clear(square.x, square.y)])
+    into["plain"] += cut(sky, [square for square in squares if sky.is_clear(square.x, square.y)])
     for x, y in sky.not_lenses:
-        into["hard"] += plain(sky, _near(squares, x, y, 1 / scale))
+        into["hard"] += cut(sky, _near(squares, x, y, 1 / scale))
     for _ in range(rng.poisson(injections)):
-        into["injected"] += _injected(rng, detector, sky, stamps)
+        into["injected"] += _injected(rng, settings, sky)
     for x, y in sky.lenses:
-        if known := _known_lens(detector, sky, squares, x, y):
-            example, best = known
-            into["lens"].append(example)
+        if known := _known_lens(labeller, sky, squares, x, y):
+            square, best = known
+            into["lens"] += cut(sky, [square], [_as_truth(best)])
             bare = without_arcs(
                 rng, sky, best.x, best.y, np.clip(1.5 * best.half_size, ERASED_ARCSEC / scale / 1.5, 90)
             )
             host = bare.not_lenses[0]
-            into["erased"] += plain(
-                bare, _near(place_views(bare.frame, bare.frame.box, settings), *host, 0.5 / scale)[:2]
-            )
-            into["injected"] += _injected(rng, detector, bare, stamps, host)
+            into["erased"] += cut(bare, _near(place_views(bare.frame, bare.frame.box, own), *host, 0.5 / scale)[:2])
+            into["injected"] += _injected(rng, settings, bare, host)
+
+
+def _patch_examples(
+    settings: Settings, model: Path, variants: int, injections: float, job: tuple[int, Patch]
+) -> Examples:
+    rng, labeller = stream(settings.seed, "real examples", job[0]), load_part("detector", model)
+    labeller = replace(labeller, settings=labeller.settings.without_bands().model_copy(update={"blend": "mean"}))
+    examples: Examples = {kind: [] for kind in SHARES}
+    with OpenFiles() as files:
+        sky = open_patch(job[1], files)
+        for variant in range(variants if sky.frame.valid.any() else 0):
+            _add_variant(rng, settings, labeller, varied(rng, sky) if variant else sky, examples, injections)
+    return examples
 
 
 def real_examples(
-    settings: Settings, detector: Detector, patches: Sequence[Patch], *, variants: int, injections: float
+    settings: Settings, model: Path, patches: Sequence[Patch], *, variants: int, injections: float, cores: int
 ) -> Examples:
-    """Examples by kind, from each patch and `variants` − 1 varied copies of it, with `injections` arcs in each."""
-    detector = replace(detector, settings=without_bands(detector.settings))
-    examples: Examples = {kind: [] for kind in SHARES}
-    for number, patch in enumerate(tqdm(patches, "real images", mininterval=5)):
-        rng = stream(settings.seed, "real examples", number)
-        with OpenFiles() as files:
-            sky = open_patch(patch, files)
-            for variant in range(variants if sky.frame.valid.any() else 0):
-                _add_variant(
-                    rng,
-                    detector,
-                    varied(rng, sky) if variant else sky,
-                    examples,
-                    injections,
-                    settings.mock.source_stamps,
-                )
-    return examples
+    """Examples by kind, from each patch and `variants` − 1 varied copies of it, with `injections` arcs in each.
+
+    The detector in the folder `model` supplies the boxes and masks of the known lenses.
+    """
+    settings = settings.model_copy(update={"detector": settings.detector.without_bands()})
+    job = partial(_patch_examples, settings, model, variants, injections)
+    parts = list(run_jobs(job, list(enumerate(patches)), cores=cores, label="real images"))
+    return {kind: [example for part in parts for example in part[kind]] for kind in SHARES}
 
 
 def mixed_pools(detector: Detector, mocks: list[Example], real: Examples, real_share: float) -> list[Pool]:
