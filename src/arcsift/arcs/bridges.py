@@ -8,9 +8,9 @@ from scipy.ndimage import label, uniform_filter1d
 from arcsift.arcs.filamentation import filament_of
 from arcsift.arcs.objects import as_arc
 from arcsift.arcs.ridge_shapes import ridge_pixels
-from arcsift.arcs.spikes import light_at
 from arcsift.imaging.findings import Arc
 from arcsift.imaging.frame import Frame
+from arcsift.imaging.resampling import light_at
 
 BRIDGE_LEVEL = 0.08
 # In widths of the ridge. A shorter gap lies between knots, and a shorter part is a knot.

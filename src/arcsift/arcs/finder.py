@@ -49,12 +49,14 @@ def _bounds(arc: Arc) -> Box:
 def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score: float) -> list[Arc]:
     """The arcs whose middle lies in `core`. One that runs off the frame is traced again in a box around it."""
     arcs: list[Arc] = []
+    has_rules = method != "paper"
+
+    def is_artefact(seen_in: Frame, arc: Arc) -> bool:
+        return has_rules and is_spike_or_trail(seen_in, arc)
 
     def keep(seen_in: Frame, arc: Arc) -> None:
-        if arc.score >= min_score and method == "paper":
-            arcs.append(arc)
-        elif arc.score >= min_score and not is_spike_or_trail(seen_in, arc):
-            arcs.extend(split_at_bridge(seen_in, arc))
+        if arc.score >= min_score and not is_artefact(seen_in, arc):
+            arcs.extend(split_at_bridge(seen_in, arc) if has_rules else [arc])
 
     for arc in _scored(finder, frame, method, min(min_score, WORTH_REREADING)):
         if not core.grow(EDGE_PX).holds(arc.x, arc.y):
@@ -62,7 +64,7 @@ def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score
         reach = _bounds(arc).grow(EDGE_PX).clip(frame.source.box)
         if reach.clip(frame.box) == reach or arc.score < WORTH_REREADING:
             keep(frame, arc)
-        elif method == "paper" or not is_spike_or_trail(frame, arc):
+        elif not is_artefact(frame, arc):
             wider = frame.covering(reach.grow(CONTEXT_PX + round(arc.length)))
             for whole in _scored(finder, wider, method, min_score):
                 if whole.distance_to(arc.x, arc.y) < max(arc.width, 3):

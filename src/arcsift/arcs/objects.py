@@ -69,7 +69,7 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
 
     sums = np.stack([on_grid(plane) for plane in frame.sums]) if step > 1 else frame.sums
     clear = np.ones_like(sums[0]) if frame.valid.all() else on_grid(frame.valid.astype(np.float32))
-    maps = ridge_maps(sums.sum(axis=0) * frame.light_scale, clear > 0.99)
+    maps = ridge_maps(sums.sum(axis=0) * frame.light_scale if step > 1 else frame.light, clear > 0.99)
     paths = [centre_path(path, maps.smooth) for path in trace_ridges(maps)]
     parts = ((circular_part(path), len(path)) for path in paths if len(path) > 16)
     paths += [part for part, whole in list(parts) if max(10, 0.3 * whole) < len(part) < 0.88 * whole]

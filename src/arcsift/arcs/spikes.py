@@ -1,12 +1,12 @@
 """Straight artefacts: diffraction spikes, and lines such as satellite trails that are too long for a straight arc."""
 
-import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
 from arcsift.imaging.findings import Arc
 from arcsift.imaging.frame import Frame
+from arcsift.imaging.resampling import light_at
 
 STRAIGHT_SHARE = 0.45
 # An arc that kept so close to a line for so long would need a lens with an Einstein radius of over 100″.
@@ -26,13 +26,6 @@ def _straight_part(arc: Arc) -> np.ndarray:
     headings = np.exp(1j * np.angle(pairs[:, 1:] - pairs[:, :1]))
     near = np.abs(((points - pairs[:, :1]) / headings).imag) < 1 + arc.width / 4
     return points[near[near.sum(axis=1).argmax()]]
-
-
-def light_at(frame: Frame, points: np.ndarray) -> np.ndarray:
-    """NaN outside the frame."""
-    flat = (points - complex(frame.box.x0, frame.box.y0)).reshape(-1, points.shape[-1])
-    maps = flat.real.astype(np.float32), flat.imag.astype(np.float32)
-    return cv2.remap(frame.light, *maps, cv2.INTER_LINEAR, borderValue=float("nan")).reshape(points.shape)
 
 
 def _contrast(frame: Frame, origins: np.ndarray, headings: np.ndarray, radii: np.ndarray, side: float) -> np.ndarray:

@@ -68,10 +68,19 @@ class Frame:
         """All bands in one plane, with noise near 1."""
         return self.sums.sum(axis=0) * self.light_scale
 
+    @cached_property
+    def correlation(self) -> np.ndarray:
+        """How many times noisier than white each band is."""
+        return np.array([noise_correlation(plane) for plane in _halved(self.bands)])
+
     def covering(self, box: Box) -> "Frame":
         """This frame if it holds all that the image has of `box`; otherwise that box, read and calibrated alike."""
         wanted = box.clip(self.source.box)
         return self if wanted.clip(self.box) == wanted else read_frame(self.source, wanted, self.calibration)
+
+
+def _halved(bands: np.ndarray) -> np.ndarray:
+    return np.stack([cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in bands])
 
 
 def _flat_patches(plane: np.ndarray, side: int) -> np.ndarray | None:
@@ -106,7 +115,7 @@ def _band_weights(bands: np.ndarray) -> np.ndarray:
     """
     if len(bands) == 1 or min(bands.shape[1:]) < 16:
         return np.full((1, len(bands)), len(bands) ** -0.5, np.float32)
-    coarse = np.stack([cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in bands])
+    coarse = _halved(bands)
     total = coarse.sum(axis=0)
     sharp = (total - cv2.blur(total, (5, 5)))[2:-2, 2:-2]
     count = max(4, sharp.size // 1000)

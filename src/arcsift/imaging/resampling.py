@@ -69,6 +69,13 @@ def cut_sums(frame: Frame, square: Square) -> tuple[np.ndarray, np.ndarray]:
     return sums, resample(frame.valid, frame.box, square, smooth=False) > 0.95
 
 
+def light_at(frame: Frame, points: np.ndarray) -> np.ndarray:
+    """The light at these complex image positions; NaN outside the frame."""
+    flat = (points - complex(frame.box.x0, frame.box.y0)).reshape(-1, points.shape[-1])
+    maps = flat.real.astype(np.float32), flat.imag.astype(np.float32)
+    return cv2.remap(frame.light, *maps, cv2.INTER_LINEAR, borderValue=float("nan")).reshape(points.shape)
+
+
 def shrink(plane: np.ndarray, step: float) -> np.ndarray:
     """`plane` averaged onto pixels about `step` times as wide."""
     size = [max(1, round(length / step)) for length in plane.shape]

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from arcsift.imaging.frame import Frame
-from arcsift.imaging.noise import noise_correlation, robust_sigma
+from arcsift.imaging.noise import robust_sigma
 from arcsift.imaging.pixels import Pixels
-from arcsift.imaging.resampling import binned
 from arcsift.imaging.sources import extended_light, find_peaks
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
@@ -97,8 +96,7 @@ def inject(
     arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm * scale), bands, scale), box, floor) * valid
     slope = conditions.shot_noise[:, None, None]
     # Correlated noise hides an arc better than its pixel-to-pixel scatter says.
-    correlation = np.array([noise_correlation(binned(plane, 2)) for plane in frame.bands])[:, None, None]
-    variance = correlation**2 + slope * np.maximum(under, 0)
+    variance = frame.correlation[:, None, None] ** 2 + slope * np.maximum(under, 0)
     if arc.sum() < 3e3:
         return None
     arc *= snr / np.sqrt((arc**2 / variance).sum())

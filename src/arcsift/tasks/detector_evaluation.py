@@ -27,11 +27,11 @@ CURVES = {"Screen": "detector/screen_curve.ecsv", "Mask R-CNN": "detector/curve.
 Files = Sequence[Path]
 
 
-def _thresholds(settings: Settings, truth: Files, candidates: Mapping[str, Files]) -> dict[str, tuple[float, float]]:
+def _thresholds(settings: Settings, truth: Table, candidates: Mapping[str, Files]) -> dict[str, tuple[float, float]]:
     """Each variant's validation AP, and the network output at which it has the wanted precision there."""
     results = {}
     for variant, files in candidates.items():
-        matches = match(gathered(files), gathered(truth), min_snr=settings.sample.min_arc_snr)
+        matches = match(gathered(files), truth, min_snr=settings.sample.min_arc_snr)
         results[variant] = (
             matches.average_precision(),
             settings.detector.threshold or matches.threshold_for(settings.sample.precision),
@@ -46,10 +46,9 @@ def least_gain(settings: Settings, truth: Table) -> float:
 
 def choose(settings: Settings, truth: Files, candidates: Mapping[str, Files], variants: Path, out: Path) -> None:
     """Put the better variant into the model folder. Restoration must gain more validation AP than chance gives."""
-    results = _thresholds(settings, truth, candidates)
-    helps = "restored" in results and results["restored"][0] > results["noisy"][0] + least_gain(
-        settings, gathered(truth)
-    )
+    lenses = gathered(truth)
+    results = _thresholds(settings, lenses, candidates)
+    helps = "restored" in results and results["restored"][0] > results["noisy"][0] + least_gain(settings, lenses)
     chosen = "restored" if helps else "noisy"
     shutil.rmtree(out / "restore", ignore_errors=True)
     for part in ("restore", "detector") if chosen == "restored" else ("detector",):

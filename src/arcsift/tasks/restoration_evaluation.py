@@ -17,6 +17,7 @@ from arcsift.restore.psf_net import load_restorer
 from arcsift.settings import Settings
 from arcsift.tasks.restoration import scene_triplet
 
+PSNR_GAIN = "PSNR gain over the noisy tile, dB"
 FLUX_SNR = (14, 28)
 TUNING_PX = 384
 
@@ -81,7 +82,7 @@ def evaluate(settings: Settings, model: Path, out: Path) -> None:
         return float(np.mean(table[table["method"] == "PSF-Net"][column] - table[table["method"] == other][column]))
 
     tiles_used = f"mean of {settings.restore.test_tiles} tiles"
-    summary = [figure_row("PSNR gain over the noisy tile, dB", gain("psnr", "noisy"), tiles_used, "3.55")]
+    summary = [figure_row(PSNR_GAIN, gain("psnr", "noisy"), tiles_used, "3.55")]
     summary += [
         figure_row(f"PSNR on sources above tuned {name}, dB", gain("source_psnr", name), tiles_used) for name in tuned
     ]

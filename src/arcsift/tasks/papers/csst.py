@@ -13,6 +13,7 @@ from arcsift.tasks.mock_search import gathered
 from arcsift.tasks.papers.csst_curves import compare_variants
 from arcsift.tasks.papers.csst_galleries import failures, finds
 from arcsift.tasks.patches import readable_images
+from arcsift.tasks.restoration_evaluation import PSNR_GAIN
 
 PUBLISHED_PSNR_GAIN_DB = 3.55
 
@@ -66,6 +67,6 @@ def rebuild(
         searched = gathered([path.with_name("images.ecsv") for path in candidates[chosen]])
         finds(searched, found[found["score"] >= 0.5], tiles, SearchSettings(), out)
     measured = [dict(row) for folder in (restoration, detection) for row in read_table(folder / SUMMARY)]
-    gain = measured[0]["value"]
+    (gain,) = (row["value"] for row in measured if row["quantity"] == PSNR_GAIN)
     summary.append(claim_row("Restoration gains 3.55 dB of PSNR", gain, gain >= PUBLISHED_PSNR_GAIN_DB, "dB"))
     write_summary([row for row in measured if row["published"]] + summary, out, notes=_differences(settings))

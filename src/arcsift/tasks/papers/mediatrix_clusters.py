@@ -88,9 +88,8 @@ def _lie_on(cluster: Cluster, found: list[Arc], places: list[np.ndarray]) -> np.
     return result
 
 
-def _counts(cluster: Cluster, found: list[Arc]) -> tuple[int, int]:
-    """Arcs found, and false findings."""
-    on = _lie_on(cluster, found, [*cluster.arcs, cluster.lensed])
+def _counts(on: np.ndarray) -> tuple[int, int]:
+    """Arcs found, and false findings, from whether each finding lies on each arc and, last, on any lensed light."""
     return int(on[:, :-1].any(axis=0).sum()), int((~on[:, -1]).sum())
 
 
@@ -171,9 +170,10 @@ def clusters(settings: Settings, finder: ArcFinder, sample: dict[str, np.ndarray
     for number, cluster in enumerate(_labelled_clusters(settings, labels) if labels else _mock_clusters(settings)):
         objects = segmented_objects(cluster.frame)
         responses = [network(objects.inputs[:, INPUT_SETS[name]]) for name, network in networks.items()]
-        on = _lie_on(cluster, objects.arcs, [*cluster.arcs, cluster.lensed])
+        places = [*cluster.arcs, cluster.lensed]
+        on = _lie_on(cluster, objects.arcs, places)
         for counts, response in zip(sweep, responses):
-            counts += [(on[response > t, :-1].any(axis=0).sum(), (~on[response > t, -1]).sum()) for t in THRESHOLDS]
+            counts += [_counts(on[response > t]) for t in THRESHOLDS]
         non_arcs += int((~on[:, -1]).sum())
         listed = {
             "paper": [
@@ -183,7 +183,7 @@ def clusters(settings: Settings, finder: ArcFinder, sample: dict[str, np.ndarray
         }
         row: dict = {"cluster": cluster.name} | _losses(cluster, objects.arcs)
         for prefix, arcs in zip(("", "default_"), listed.values()):
-            row[f"{prefix}found"], row[f"{prefix}false"] = _counts(cluster, arcs)
+            row[f"{prefix}found"], row[f"{prefix}false"] = _counts(_lie_on(cluster, arcs, places))
         losses.append(row)
         if number < SHOWN:
             _draw(cluster, listed, out / f"fig{6 + number // 2}{'ab'[number % 2]}_cluster")
