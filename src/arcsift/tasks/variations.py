@@ -25,7 +25,7 @@ def _in_memory(sky: Sky, bands: np.ndarray, scale: float, matrix: np.ndarray, ke
 
 def varied(rng: np.random.Generator, sky: Sky) -> Sky:
     """The patch turned, zoomed a little, a little noisier, and now and then with its bands reduced to one."""
-    frame, zoom = sky.frame, rng.lognormal(0, 0.12)
+    frame, zoom = sky.frame, rng.lognormal(0, 0.12 if sky.lenses else 0.2)
     height, width = frame.box.shape
     keep = np.arange(len(frame.bands))
     bands = np.where(frame.band_valid, frame.bands, np.nan)
@@ -36,7 +36,9 @@ def varied(rng: np.random.Generator, sky: Sky) -> Sky:
     )
     flags = {"flags": cv2.INTER_CUBIC, "borderValue": float("nan")}
     turned = np.stack([cv2.warpAffine(plane, matrix, (width, height), **flags) for plane in bands])
-    turned += rng.uniform(0.3, 0.9) * rng.standard_normal(turned.shape, np.float32)
+    turned += (
+        rng.uniform(0.3, 0.9) * rng.lognormal(0, 0.3, (len(keep), 1, 1)) * rng.standard_normal(turned.shape, np.float32)
+    )
     return _in_memory(sky, turned, frame.source.pixel_scale, matrix, keep, max(zoom * sky.conditions.fwhm_px, 1.8))
 
 
