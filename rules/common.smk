@@ -29,9 +29,9 @@ RESTORE_SETTINGS = set(type(SETTINGS.restore).model_fields) - {"compare"}
 SHARD_SETTINGS = set(type(SETTINGS.search).model_fields) - {"shard_megapixels"}
 
 SCENE_MB = (
-    0.06
+    0.17
     if SETTINGS.detector.surveys == "many"
-    else (8 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
+    else (18 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
 )
 MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 3000 else 1200
 SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000

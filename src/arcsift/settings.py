@@ -121,10 +121,12 @@ class DetectorSettings(Section):
         "timm/swin_tiny_patch4_window7_224.ms_in1k",
         description="Swin-T weights: a Hugging Face name, or a folder with timm's model.safetensors.",
     )
-    scenes: int = Field(600, ge=1, description="Training scenes. They are drawn in memory and not stored.")
-    scenes_per_job: int = Field(300, ge=1, description="Training scenes that one job draws.")
+    scenes: int = Field(300, ge=1, description="Training scenes. They are drawn in memory and not stored.")
+    scenes_per_job: int = Field(150, ge=1, description="Training scenes that one job draws.")
     scene_px: int = Field(400, ge=64, le=1000, description="Side of a training scene.")
-    lenses_per_arcmin2: float = Field(20, gt=0, le=50, description="Density of lenses in training scenes.")
+    lenses_per_arcmin2: float = Field(
+        50, gt=0, le=50, description="Density of lenses in training scenes. The realistic recipe's get a fifth of it."
+    )
     surveys: Annotated[Literal["instrument", "many"], AnyCase] = Field(
         "instrument", description="Train on `mock.instrument` alone, or on stamps of randomly varied surveys."
     )

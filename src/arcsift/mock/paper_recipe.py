@@ -1,5 +1,8 @@
 """The sky of the CSST paper's section 2: smooth galaxies, some of which lens a highly magnified source."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from arcsift.mock import catalogue, mass
@@ -12,6 +15,7 @@ from arcsift.settings import MockSettings
 REFERENCE_REDSHIFT = 10.0
 MIN_REDSHIFT_GAP = 0.5
 MAX_MEMBER_MASSES = 6
+MOST_FURTHER_FIELDS = 4
 
 
 def draw_source(rng: np.random.Generator, z_lens: float, faintest: float) -> Galaxy | None:
@@ -50,15 +54,28 @@ def _lens(
     return lens_source(deflector, smooth_galaxies(source, scene.instrument.wavelengths), place, scene.ray_step)
 
 
+def _lenses(
+    rng: np.random.Generator, scene: Scene, field: np.ndarray, settings: MockSettings
+) -> Iterator[tuple[int, Lens]]:
+    """Each galaxy of the field that is massive enough, in random order: its row, and a lens made of it."""
+    reference_radius = mass.einstein_radius(*mass.catalogue_angles(field, REFERENCE_REDSHIFT)) if len(field) else 0
+    for index in rng.permutation(np.flatnonzero(reference_radius >= settings.min_einstein_radius_arcsec)):
+        if lens := _lens(rng, scene, field[index], field, settings):
+            yield index, lens
+
+
 def fill_paper_scene(rng: np.random.Generator, scene: Scene, settings: MockSettings) -> None:
     field = scene.field_galaxies(rng, settings)
     scene.objects += list(smooth_galaxies(field, scene.instrument.wavelengths))
     wanted = rng.poisson(settings.lenses_per_arcmin2 * scene.area_arcmin2)
-    if not (wanted and len(field)):
-        return
-    reference_radius = mass.einstein_radius(*mass.catalogue_angles(field, REFERENCE_REDSHIFT))
-    for index in rng.permutation(np.flatnonzero(reference_radius >= settings.min_einstein_radius_arcsec)):
-        if lens := _lens(rng, scene, field[index], field, settings):
+    scene.lenses += [lens for _, lens in islice(_lenses(rng, scene, field, settings), wanted)]
+
+
+def add_further_lenses(rng: np.random.Generator, scene: Scene, settings: MockSettings) -> None:
+    """For training, the lenses of other fields, where one field has too few massive galaxies for the density asked."""
+    for _ in range(MOST_FURTHER_FIELDS):
+        field = scene.field_galaxies(rng, settings)
+        wanted = max(int(settings.lenses_per_arcmin2 * scene.area_arcmin2) - len(scene.lenses), 0)
+        for index, lens in islice(_lenses(rng, scene, field, settings), wanted):
+            scene.objects += list(smooth_galaxies(field[[index]], scene.instrument.wavelengths))
             scene.lenses.append(lens)
-        if len(scene.lenses) == wanted:
-            break

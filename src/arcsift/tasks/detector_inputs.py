@@ -14,6 +14,7 @@ from arcsift.files import atomic
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.pixels import Pixels
 from arcsift.mock.observation import draw_scene, instrument_of, observe
+from arcsift.mock.paper_recipe import add_further_lenses
 from arcsift.mock.realistic_recipe import add_bright_disks
 from arcsift.mock.scene import Scene
 from arcsift.mock.surveys import survey_stamp
@@ -27,11 +28,10 @@ PRETRAINED_FILE = "model.safetensors"
 PLAIN_PER_STAMP = 2
 PLAIN_PER_ARCMIN2 = 70
 DISKS_PER_LENS = 2
-REALISTIC_SPREAD = 1.4
 # Training scenes are crowded with bright galaxies, which would otherwise compete for the wide windows.
 RICHNESS = 2.5
 # What a detector for many surveys is trained on: their stamps, and scenes of its own instrument in both recipes.
-MANY_SURVEYS = {"stamp": 0.89, "paper": 0.075, "realistic": 0.035}
+MANY_SURVEYS = {"stamp": 0.91, "paper": 0.055, "realistic": 0.035}
 
 
 def fetch_pretrained(name: str, out: Path) -> None:
@@ -47,9 +47,9 @@ def fetch_pretrained(name: str, out: Path) -> None:
 
 
 def _crowded(settings: Settings, recipe: str) -> MockSettings:
-    """A scene with a few lenses. The realistic recipe's are larger, and would overlap at the other's density."""
-    own, spread = settings.detector, REALISTIC_SPREAD if recipe == "realistic" else 1
-    scene = {"size_px": round(spread * own.scene_px), "lenses_per_arcmin2": own.lenses_per_arcmin2 / spread**2}
+    """The realistic recipe's lenses are larger, so its scenes are wider and less dense."""
+    own, (wider, sparser) = settings.detector, (1.4, 5) if recipe == "realistic" else (1, 1)
+    scene = {"size_px": round(wider * own.scene_px), "lenses_per_arcmin2": own.lenses_per_arcmin2 / sparser}
     return settings.mock.model_copy(update=scene | {"recipe": recipe, "whole_chip": False})
 
 
@@ -75,9 +75,11 @@ def scene_examples(settings: Settings, restorer: Path | None, clear: bool, numbe
     if recipe == "realistic":
         add_bright_disks(rng, scene, DISKS_PER_LENS * mock.lenses_per_arcmin2)
         return examples(scene, PLAIN_PER_ARCMIN2)
-    found = examples(scene, PLAIN_PER_ARCMIN2 / 4)
+    if not own.has_windows:
+        return examples(scene, 0)
+    add_further_lenses(rng, scene, mock)
     # In a scene this rich, most bright galaxies are lenses. Its twin without arcs keeps that from being learnt.
-    return found + examples(replace(scene, lenses=[]), PLAIN_PER_ARCMIN2) if own.has_windows else found
+    return examples(scene, PLAIN_PER_ARCMIN2 / 4) + examples(replace(scene, lenses=[]), 1.6 * PLAIN_PER_ARCMIN2)
 
 
 def mock_examples(
