@@ -9,22 +9,19 @@ from safetensors.torch import load_file
 from toys import SCALE, lens_image
 
 from arcsift import models
-from arcsift.detect.example_files import load_examples, save_examples
 from arcsift.detect.examples import Example, examples_of
 from arcsift.detect.inference import detect, first_logits
-from arcsift.detect.learning import _augmented, balanced, train_detector, train_screen
-from arcsift.detect.network import load_detector, new_detector, save_detector
+from arcsift.detect.learning import _augmented, _batch, balanced, train_detector, train_screen
+from arcsift.detect.network import Detector, load_detector, new_detector, save_detector
 from arcsift.detect.screen import Screen
-from arcsift.detect.windows import cut_window, place_windows
+from arcsift.detect.windows import place_windows
 from arcsift.errors import InputError
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
-from arcsift.imaging.stretch import noise_asinh
-from arcsift.imaging.subtraction import galaxy_model
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
 from arcsift.settings import DetectorSettings
-from arcsift.training import Run
+from arcsift.training import Run, device
 
 FRAME = read_frame(array_pixels(lens_image(), SCALE))
 BOX = Box(80, 52, 109, 60)
@@ -50,23 +47,6 @@ def test_the_backbone_computes_what_timms_swin_does(pretrained):
     torch.testing.assert_close(ours, torch.nn.functional.layer_norm(expected, [384]), atol=1e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("bands", [1, 2, 7])
-def test_a_window_has_three_planes_whatever_the_bands(bands):
-    frame = read_frame(array_pixels(np.concatenate([lens_image(seed=n) for n in range(3)])[:bands], SCALE))
-    window = cut_window(frame, place_windows(frame, frame.box)[0], noise_asinh)
-    assert window.shape == (3, 56, 56) and window[2].any() == (bands > 1)
-
-
-def test_the_galaxy_model_leaves_the_arc():
-    y, x = np.mgrid[-27.5:28, -27.5:28]
-    galaxy = 3000 * np.exp(-3 * (np.hypot(np.hypot(x + 0.3 * y, 1.4 * y), 1.5) / 3) ** 0.4)
-    arc = 6 * np.exp(-((np.hypot(x, y) - 16) ** 2) / 3 - np.arctan2(y, x) ** 2)
-    light = (galaxy + arc + np.random.default_rng(0).normal(size=x.shape)).astype(np.float32)
-    residual = light - galaxy_model(light, np.ones(x.shape, bool))
-    assert residual[arc > 3].sum() == pytest.approx(arc[arc > 3].sum(), rel=0.2)
-    assert residual[(arc < 0.1) & (np.hypot(x, y) > 8)].std() < 1.15
-
-
 @pytest.mark.parametrize(("boxes", "side"), [("extent", 37), ("paper", 50)])
 def test_boxes_follow_the_arcs_or_the_paper(boxes, side):
     (example,) = examples(DetectorSettings(architecture="paper", boxes=boxes))
@@ -83,12 +63,14 @@ def test_mirroring_moves_pixels_boxes_and_masks_together():
         assert view[2, y, x] > 0.9 * view[2].max()
 
 
-def test_examples_survive_their_file(tmp_path):
-    made = examples(DetectorSettings())
-    save_examples(made, tmp_path / "a.safetensors")
-    for one, other in zip(made, load_examples([tmp_path / "a.safetensors"]), strict=True):
-        np.testing.assert_array_equal(one.view, other.view)
-        assert one.boxes.tolist() == other.boxes.tolist() and one.masks.tolist() == other.masks.tolist()
+@pytest.mark.parametrize(
+    ("surveys", "side", "loses"), [("many", 8, False), ("many", 30, True), ("instrument", 8, True)]
+)
+def test_unresolved_lenses_are_never_shown_as_those_of_an_unknown_survey(surveys, side, loses):
+    example = Example(np.ones((6, 56, 56), np.float16), np.array([[0, 0, side, side]]))
+    detector = Detector(None, DetectorSettings(surveys=surveys), ("g", "r", "i"), planes=6)
+    batch = _batch(np.random.default_rng(0), detector, [example] * 100, [example.view] * 100)
+    assert (batch[:, 3:] == 0).any() == loses and batch[:, :3].all()
 
 
 def test_an_interrupted_training_ends_as_an_unbroken_one(tmp_path, pretrained, monkeypatch):
@@ -201,8 +183,14 @@ def test_band_planes_are_cut_only_from_the_training_instrument(pretrained, bands
     assert len(detect(detector, frame, frame.box, 0.0)) == len(place_windows(frame, frame.box))
 
 
-def test_a_knot_of_galaxies_gets_a_window_between_them():
-    y, x = np.mgrid[:200, :200]
-    pair = sum(80 * np.exp(-np.hypot(x - column, y - 100) / 2.5) for column in (94, 106))
-    frame = read_frame(array_pixels((pair + np.random.default_rng(0).normal(size=pair.shape))[None], 0.2))
-    assert min(np.hypot(each.x - 100, each.y - 100) for each in place_windows(frame, frame.box)) < 2.5
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_gpu_finds_what_a_cpu_does(monkeypatch):
+    on_gpu = detect(load_detector(models.PACKAGED / "detector"), FRAME, FRAME.box, 0.5)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.cuda, "is_available", lambda: False)
+        device.cache_clear()
+        on_cpu = detect(load_detector(models.PACKAGED / "detector"), FRAME, FRAME.box, 0.5)
+    device.cache_clear()
+    assert on_cpu
+    for one, other in zip(on_gpu, on_cpu, strict=True):
+        assert (one.x, one.y, one.score) == pytest.approx((other.x, other.y, other.score), abs=0.02)

@@ -57,7 +57,15 @@ def test_a_run_that_is_killed_and_runs_out_of_space_ends_as_an_unbroken_one(tmp_
     workflow(tmp_path / "unbroken", *tiny)
     folder = tmp_path / "broken"
     # A limit on file size makes writes fail halfway, as a full disk does.
-    limited = ["prlimit", "--fsize=300000", "arcsift", "workflow", "--cores", "1", "results/examples/noisy/0.safetensors"]
+    limited = [
+        "prlimit",
+        "--fsize=300000",
+        "arcsift",
+        "workflow",
+        "--cores",
+        "1",
+        "results/examples/noisy/0.safetensors",
+    ]
     full = subprocess.run([*limited, *tiny[1:]], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
     assert full.returncode and "File too large" in full.stderr
     kill_when(folder, "results/mocks/test/0/tile_*.fits", "results/mocks/test/0/truth.ecsv", *tiny[1:])
