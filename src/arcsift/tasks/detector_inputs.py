@@ -31,7 +31,7 @@ DISKS_PER_LENS = 2
 # Training scenes are crowded with bright galaxies, which would otherwise compete for the wide windows.
 RICHNESS = 2.5
 # What a detector for many surveys is trained on: their stamps, and scenes of its own instrument in both recipes.
-MANY_SURVEYS = {"stamp": 0.91, "paper": 0.055, "realistic": 0.035}
+MANY_SURVEYS = {"stamp": 0.88, "paper": 0.06, "realistic": 0.06}
 
 
 def fetch_pretrained(name: str, out: Path) -> None:
