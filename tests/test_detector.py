@@ -180,7 +180,7 @@ def test_band_planes_are_cut_only_from_the_training_instrument(pretrained, bands
     detector.network.eval()
     detector.pixel_scale = SCALE
     frame = read_frame(array_pixels(lens_image()[:bands], scale))
-    assert detector.planes == 6 and detector.settings_for(frame).shows_bands == shown
+    assert detector.planes == 6 and detector.for_frame(frame).settings.shows_bands == shown
     assert len(detect(detector, frame, frame.box, 0.0)) == len(place_windows(frame, frame.box))
 
 

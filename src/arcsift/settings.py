@@ -128,7 +128,7 @@ class DetectorSettings(Section):
         50, gt=0, le=50, description="Density of lenses in training scenes. The realistic recipe's get a fifth of it."
     )
     surveys: Annotated[Literal["instrument", "many"], AnyCase] = Field(
-        "instrument", description="Train on `mock.instrument` alone, or on stamps of randomly varied surveys."
+        "instrument", description="Train on `mock.instrument` alone, or mostly on stamps of randomly varied surveys."
     )
     steps: int = Field(180, ge=1, description="Training steps of the Mask R-CNN.")
     batch_size: int = Field(32, ge=1, description="Windows or tiles per step.")
@@ -141,7 +141,8 @@ class DetectorSettings(Section):
         None,
         gt=0,
         lt=1,
-        description="The network's output that becomes a score of 0.5; empty chooses it on validation tiles.",
+        description="The network's output that becomes a score of 0.5; empty chooses it on validation tiles. With "
+        "`surveys: many` and band planes, it holds only for other instruments than `mock.instrument`.",
     )
 
     @model_validator(mode="after")

@@ -107,7 +107,8 @@ def _in_tiles(detector: Detector, views: list[np.ndarray]) -> Iterator[tuple[int
 @torch.inference_mode()
 def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_score: float) -> list[Candidate]:
     """The candidates in these views of the frame, before any merging."""
-    settings = detector.settings_for(frame)
+    detector = detector.for_frame(frame)
+    settings = detector.settings
     if not settings.has_windows and len(frame.bands) != len(detector.bands):
         raise InputError(
             f"the model needs {len(detector.bands)} bands ({', '.join(detector.bands)}), not {len(frame.bands)}"

@@ -2,9 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from safetensors.torch import load_file
@@ -45,11 +45,21 @@ class Detector:
     """Of a view."""
     pixel_scale: float | None = None
     """Of the instrument whose bands it knows."""
+    unfamiliar_offset: float | None = None
+    """In place of `logit_offset` on the images of other instruments."""
 
-    def settings_for(self, frame: Frame) -> DetectorSettings:
-        """How to cut views of this frame: with band planes only if it has the training images' bands and pixels."""
+    def for_unfamiliar_sky(self) -> Self:
+        offset = self.logit_offset if self.unfamiliar_offset is None else self.unfamiliar_offset
+        return replace(self, settings=self.settings.without_bands(), logit_offset=offset, unfamiliar_offset=None)
+
+    def for_frame(self, frame: Frame) -> Self:
+        """As it searches this frame. It knows only images with the training instrument's pixels and number of bands."""
         same_pixels = math.isclose(frame.source.pixel_scale, self.pixel_scale or 0, rel_tol=0.01)
-        return self.settings if same_pixels and len(frame.bands) == len(self.bands) else self.settings.without_bands()
+        if not (same_pixels and len(frame.bands) == len(self.bands)):
+            return self.for_unfamiliar_sky()
+        if self.settings.surveys == "many" and self.settings.shows_bands:
+            return replace(self, settings=self.settings.model_copy(update={"blend": "mean"}))
+        return self
 
 
 def with_magnified_centre(_: torch.nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
@@ -113,6 +123,7 @@ def save_detector(detector: Detector, folder: Path) -> None:
         "planes": detector.planes,
         "pixel_scale": detector.pixel_scale,
         "logit_offset": round(float(detector.logit_offset), 4),
+        "unfamiliar_offset": detector.unfamiliar_offset,
         "restored": detector.restored,
         "settings": detector.settings.model_dump(mode="json", exclude={"pretrained"}),
         "training": detector.training,
@@ -138,4 +149,5 @@ def load_detector(folder: Path) -> Detector:
         restore_weights(screen, {name.removeprefix(SCREEN_PREFIX): weights.pop(name) for name in names}, folder)
     restore_weights(network, weights, folder)
     stored = {name: description[name] for name in ("logit_offset", "restored", "training", "planes", "pixel_scale")}
+    stored["unfamiliar_offset"] = description.get("unfamiliar_offset")  # new in format 3
     return Detector(network, settings, tuple(description["bands"]), screen=screen, **stored)

@@ -68,8 +68,8 @@ def _variants(settings: Settings, patches: Sequence[Patch]) -> int:
 def _tuned_detector(
     settings: Settings, old: Detector, patches: Sequence[Patch], checkpoint: Path, cores: int
 ) -> Detector:
-    detector, tuning, variants = deepcopy(old), settings.tuning, _variants(settings, patches)
-    detector.settings = detector.settings.without_bands().model_copy(update=TUNED)
+    detector, tuning, variants = deepcopy(old).for_unfamiliar_sky(), settings.tuning, _variants(settings, patches)
+    detector.settings = detector.settings.model_copy(update=TUNED)
     # Mocks of other surveys stay in the mix, or the network would forget the lenses that injection does not make.
     own = settings.model_copy(update={"detector": detector.settings.model_copy(update={"surveys": "many"})})
     model, injections = model_parts(_searched(settings))["detector"], tuning.injections / variants / len(patches)

@@ -27,14 +27,19 @@ CURVES = {"Screen": "detector/screen_curve.ecsv", "Mask R-CNN": "detector/curve.
 Files = Sequence[Path]
 
 
+def _has_two_thresholds(settings: Settings) -> bool:
+    """Mock tiles can set the threshold for their own instrument, but not that for other surveys."""
+    return settings.detector.surveys == "many" and settings.detector.shows_bands
+
+
 def _thresholds(settings: Settings, truth: Table, candidates: Mapping[str, Files]) -> dict[str, tuple[float, float]]:
     """Each variant's validation AP, and the network output at which it has the wanted precision there."""
-    results = {}
+    results, given = {}, None if _has_two_thresholds(settings) else settings.detector.threshold
     for variant, files in candidates.items():
         matches = match(gathered(files), truth, min_snr=settings.sample.min_arc_snr)
         results[variant] = (
             matches.average_precision(),
-            settings.detector.threshold or matches.threshold_for(settings.sample.precision),
+            given or matches.threshold_for(settings.sample.precision),
         )
     return results
 
@@ -57,6 +62,8 @@ def choose(settings: Settings, truth: Files, candidates: Mapping[str, Files], va
         )
     description = models.load_description(out / "detector", "detector")
     description["logit_offset"] = round(-float(logit(np.clip(results[chosen][1], 1e-6, 1 - 1e-6))), 4)
+    if settings.detector.threshold and _has_two_thresholds(settings):
+        description["unfamiliar_offset"] = round(-float(logit(settings.detector.threshold)), 4)
     description["validation"] = {
         name: {"ap": round(ap, 4), "threshold": float(at)} for name, (ap, at) in results.items()
     }

@@ -101,8 +101,8 @@ def _add_variant(
 def _patch_examples(
     settings: Settings, model: Path, variants: int, injections: float, job: tuple[int, Patch]
 ) -> Examples:
-    rng, labeller = stream(settings.seed, "real examples", job[0]), load_part("detector", model)
-    labeller = replace(labeller, settings=labeller.settings.without_bands().model_copy(update={"blend": "mean"}))
+    rng, labeller = stream(settings.seed, "real examples", job[0]), load_part("detector", model).for_unfamiliar_sky()
+    labeller = replace(labeller, settings=labeller.settings.model_copy(update={"blend": "mean"}))
     examples: Examples = {kind: [] for kind in SHARES}
     with OpenFiles() as files:
         sky = open_patch(job[1], files)
