@@ -1,16 +1,20 @@
-# Rebuilds the packaged models, in about three core-hours and ten minutes of a GPU. Add --config labelled=TABLE;
-# docs/model-card.md says which real images that table lists. Copy results/model/* into src/arcsift/trained to ship them.
+# Rebuilds the packaged models, in an estimated eight core-hours and with 30 GB of examples.
+# Add --config labelled=TABLE; docs/model-card.md says which real images that table lists.
+# Copy results/model/* into src/arcsift/trained to ship the result.
 mock: {bands: [g, r, i]}
+sample: {validation_tiles: 150}
+restore: {compare: false}
 detector:
   surveys: many
-  screen_channels: 32
-  screen_steps: 3
+  magnify_centre: false
+  screen_channels: 24
+  screen_steps: 4
   blend: both
-  scenes: 240000
+  scenes: 160000
   scenes_per_job: 4000
-  batch_size: 256
-  steps: 1000
-  real_steps: [2500, 2000]
-  real_variants: 20
-  threshold: 0.68
+  batch_size: 128
+  steps: 1500
+  real_steps: [2200, 1400]
+  real_variants: 16
+  threshold: 0.75
 arcs: {single_arcs: 300, non_arcs: 2000, scenes: 550, test_scenes: 25}

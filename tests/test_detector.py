@@ -1,5 +1,7 @@
 """The Swin Mask R-CNN: weights, labels, training and resuming, in both sizes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -9,6 +11,7 @@ from safetensors.torch import load_file
 from toys import SCALE, lens_image
 
 from arcsift import models
+from arcsift.detect.example_files import save_examples
 from arcsift.detect.examples import Example, examples_of
 from arcsift.detect.inference import detect, first_logits
 from arcsift.detect.learning import _augmented, _batch, balanced, train_detector, train_screen
@@ -20,7 +23,9 @@ from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
-from arcsift.settings import DetectorSettings
+from arcsift.settings import DetectorSettings, Settings
+from arcsift.tasks.detector_training import train
+from arcsift.tasks.variants import VARIANTS
 from arcsift.training import Run, device
 
 FRAME = read_frame(array_pixels(lens_image(), SCALE))
@@ -137,14 +142,33 @@ settings: {architecture: compact, stretch: noise, boxes: extent, magnify_centre:
   learning_rate: 0.0015, real_steps: [2000], threshold: null}
 training: {seed: 1}
 """
+FORMAT_2 = """
+format_version: 2
+arcsift_version: 0.2.0
+kind: detector
+bands: []
+planes: 3
+pixel_scale: null
+logit_offset: -1.5
+restored: false
+settings: {architecture: compact, stretch: noise, boxes: extent, magnify_centre: false, band_planes: true,
+  screen_channels: 24, screen_steps: 3, blend: both, scenes: 116000, scenes_per_job: 4000, scene_px: 400,
+  lenses_per_arcmin2: 20.0, surveys: many, steps: 1500, batch_size: 32, learning_rate: 0.0015,
+  real_steps: [2200, 1100], threshold: 0.68}
+training: {seed: 1}
+"""
 
 
-def test_a_model_of_format_1_opens_searches_and_is_saved_whole(tmp_path):
+@pytest.mark.parametrize(("description", "has_screen"), [(FORMAT_1, False), (FORMAT_2, True)], ids=["1", "2"])
+def test_a_model_of_an_older_format_opens_searches_and_is_saved_whole(tmp_path, description, has_screen):
     weights = models.load_weights(models.PACKAGED / "detector")
-    models.save_weights(tmp_path, {name: value for name, value in weights.items() if not name.startswith("screen.")})
-    (tmp_path / "model.yaml").write_text(FORMAT_1)
+    for first in ("backbone.patch_embed.projection.weight", "screen.layers.0.convolution.weight"):
+        weights[first] = np.delete(weights[first], [3, 4, 5], axis=1)
+    newer = "own_screen." if has_screen else "screen."
+    models.save_weights(tmp_path, {name: weights[name] for name in weights if newer not in name})
+    (tmp_path / "model.yaml").write_text(description)
     old = load_detector(tmp_path)
-    assert old.screen is None and old.logit_offset == -1.5 and old.training == {"seed": 1}
+    assert bool(old.screen) == has_screen and old.logit_offset == -1.5 and old.training == {"seed": 1}
     best = max(detect(old, FRAME, FRAME.box, 0.5), key=lambda each: each.score)
     assert np.hypot(best.x - LENS.x, best.y - LENS.y) < 1
     save_detector(old, tmp_path / "new")
@@ -182,6 +206,18 @@ def test_band_planes_are_cut_only_from_the_training_instrument(pretrained, bands
     frame = read_frame(array_pixels(lens_image()[:bands], scale))
     assert detector.planes == 6 and detector.for_frame(frame).settings.shows_bands == shown
     assert len(detect(detector, frame, frame.box, 0.0)) == len(place_windows(frame, frame.box))
+
+
+def test_a_detector_for_many_surveys_has_a_screen_and_a_threshold_for_its_own_instrument(tmp_path, pretrained):
+    own = {"surveys": "many", "blend": "both", "steps": 2, "screen_steps": 1, "batch_size": 2, "screen_channels": 4}
+    settings, weights = Settings(mock={"bands": "g,r,i"}, detector=own), pretrained / "model.safetensors"
+    save_examples(examples(settings.detector) + examples(settings.detector.without_bands()), tmp_path / "examples")
+    train(settings, VARIANTS["noisy"], [tmp_path / "examples"], weights, tmp_path, checkpoints=tmp_path / "ck", cores=1)
+    detector = replace(load_detector(tmp_path), logit_offset=-3, unfamiliar_offset=-1)
+    known, other = (detector.for_frame(read_frame(array_pixels(lens_image(), scale))) for scale in (SCALE, 0.07))
+    assert (known.screen, known.logit_offset, known.settings.blend) == (detector.own_screen, -3, "mean")
+    assert (other.screen, other.logit_offset, other.settings.blend) == (detector.screen, -1, "both")
+    assert not torch.equal(known.screen.whole[0].weight, other.screen.whole[0].weight)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -159,6 +159,11 @@ class DetectorSettings(Section):
     def shows_bands(self) -> bool:
         return self.has_windows and self.band_planes
 
+    @property
+    def has_two_skies(self) -> bool:
+        """Whether it is for many surveys, and also knows one instrument, with a screen and a threshold of its own."""
+        return self.surveys == "many" and self.shows_bands
+
     def without_bands(self) -> Self:
         return self.model_copy(update={"band_planes": False})
 
@@ -215,7 +220,7 @@ class TuningSettings(Section):
     """`adapt` and `completeness`, which inject lenses into the user's images."""
 
     injections: int = Field(3000, ge=10, description="`adapt`: lenses to inject.")
-    steps: int = Field(220, ge=1, description="`adapt`: fine-tuning steps of the Mask R-CNN; the screen takes 8 each.")
+    steps: int = Field(260, ge=1, description="`adapt`: fine-tuning steps of the Mask R-CNN; the screen takes 14 each.")
     learning_rate: float = Field(6e-4, gt=0, le=1, description="`adapt`: peak learning rate.")
     held_out: float = Field(0.25, gt=0, lt=1, description="`adapt`: share of the sky kept for judging the result.")
     trials: int = Field(1000, ge=10, description="`completeness`: lenses to inject.")

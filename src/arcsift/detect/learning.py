@@ -1,6 +1,7 @@
 """Training the detector on examples."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -121,6 +122,14 @@ def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: 
 
     judged = partial(losses_of, held_out, max(size, HELD_OUT_WINDOWS)) if held_out else None
     return fit(screen, partial(losses_of, pools, size), run, judged)
+
+
+def train_own_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
+    """Give a detector for many surveys a copy of its screen, trained further on the examples that have band planes."""
+    if known := [example for example in examples if len(example.view) > PLANES]:
+        own = replace(detector, screen=deepcopy(detector.screen))
+        train_screen(own, with_hard_examples(own, known), run)
+        detector.own_screen = own.screen
 
 
 def _mask_rcnn_losses(detector: Detector, pools: Sequence[Pool], rng: np.random.Generator) -> Losses:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -26,7 +27,7 @@ from arcsift.imaging.frame import Frame
 from arcsift.settings import DetectorSettings, check
 from arcsift.training import device, restore_weights, weights_of
 
-SCREEN_PREFIX = "screen."
+SCREENS = ("screen", "own_screen")
 
 
 @dataclass
@@ -47,18 +48,21 @@ class Detector:
     """Of the instrument whose bands it knows."""
     unfamiliar_offset: float | None = None
     """In place of `logit_offset` on the images of other instruments."""
+    own_screen: Screen | None = None
+    """In place of `screen` on the images of its own instrument."""
 
     def for_unfamiliar_sky(self) -> Self:
         offset = self.logit_offset if self.unfamiliar_offset is None else self.unfamiliar_offset
-        return replace(self, settings=self.settings.without_bands(), logit_offset=offset, unfamiliar_offset=None)
+        settings = self.settings.without_bands()
+        return replace(self, settings=settings, logit_offset=offset, unfamiliar_offset=None, own_screen=None)
 
     def for_frame(self, frame: Frame) -> Self:
         """As it searches this frame. It knows only images with the training instrument's pixels and number of bands."""
         same_pixels = math.isclose(frame.source.pixel_scale, self.pixel_scale or 0, rel_tol=0.01)
         if not (same_pixels and len(frame.bands) == len(self.bands)):
             return self.for_unfamiliar_sky()
-        if self.settings.surveys == "many" and self.settings.shows_bands:
-            return replace(self, settings=self.settings.model_copy(update={"blend": "mean"}))
+        if self.own_screen:
+            return replace(self, screen=self.own_screen, settings=self.settings.model_copy(update={"blend": "mean"}))
         return self
 
 
@@ -115,8 +119,11 @@ def new_detector(settings: DetectorSettings, bands: tuple[str, ...], pretrained:
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
-    screen = weights_of(detector.screen) if detector.screen else {}
-    models.save_weights(folder, weights_of(detector.network) | {SCREEN_PREFIX + name: screen[name] for name in screen})
+    weights = weights_of(detector.network)
+    for part in SCREENS:
+        if screen := getattr(detector, part):
+            weights |= {f"{part}.{name}": value for name, value in weights_of(screen).items()}
+    models.save_weights(folder, weights)
     description = {
         "kind": "detector",
         "bands": list(detector.bands),
@@ -144,10 +151,13 @@ def load_detector(folder: Path) -> Detector:
         description = _in_format_2(description)
     settings = check(DetectorSettings, description["settings"], folder / models.DESCRIPTION)
     (network, screen), weights = _networks(settings, description["planes"]), models.load_weights(folder)
-    if screen:
-        names = [name for name in weights if name.startswith(SCREEN_PREFIX)]
-        restore_weights(screen, {name.removeprefix(SCREEN_PREFIX): weights.pop(name) for name in names}, folder)
+    screens = {}
+    for part in SCREENS:
+        own = {name.partition(".")[2]: weights.pop(name) for name in list(weights) if name.startswith(f"{part}.")}
+        if screen and (own or part == "screen"):
+            screens[part] = deepcopy(screen)
+            restore_weights(screens[part], own, folder)
     restore_weights(network, weights, folder)
     stored = {name: description[name] for name in ("logit_offset", "restored", "training", "planes", "pixel_scale")}
     stored["unfamiliar_offset"] = description.get("unfamiliar_offset")  # new in format 3
-    return Detector(network, settings, tuple(description["bands"]), screen=screen, **stored)
+    return Detector(network, settings, tuple(description["bands"]), **screens, **stored)

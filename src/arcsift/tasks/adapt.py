@@ -30,7 +30,7 @@ from arcsift.training import Run, threads
 
 REAL_SHARE = 0.7
 # The screen learns a new survey far sooner than the Mask R-CNN, whose doubts should then not veto it.
-TUNED = {"screen_steps": 8, "blend": "mean"}
+TUNED = {"screen_steps": 14, "blend": "mean"}
 MOST_MEGAPIXELS = 60
 TRAINING_MEGAPIXELS = 40
 MOST_VARIANTS = 16

@@ -27,14 +27,10 @@ CURVES = {"Screen": "detector/screen_curve.ecsv", "Mask R-CNN": "detector/curve.
 Files = Sequence[Path]
 
 
-def _has_two_thresholds(settings: Settings) -> bool:
-    """Mock tiles can set the threshold for their own instrument, but not that for other surveys."""
-    return settings.detector.surveys == "many" and settings.detector.shows_bands
-
-
 def _thresholds(settings: Settings, truth: Table, candidates: Mapping[str, Files]) -> dict[str, tuple[float, float]]:
     """Each variant's validation AP, and the network output at which it has the wanted precision there."""
-    results, given = {}, None if _has_two_thresholds(settings) else settings.detector.threshold
+    # Mock tiles can set the threshold for their own instrument, but not that for other surveys.
+    results, given = {}, None if settings.detector.has_two_skies else settings.detector.threshold
     for variant, files in candidates.items():
         matches = match(gathered(files), truth, min_snr=settings.sample.min_arc_snr)
         results[variant] = (
@@ -62,7 +58,7 @@ def choose(settings: Settings, truth: Files, candidates: Mapping[str, Files], va
         )
     description = models.load_description(out / "detector", "detector")
     description["logit_offset"] = round(-float(logit(np.clip(results[chosen][1], 1e-6, 1 - 1e-6))), 4)
-    if settings.detector.threshold and _has_two_thresholds(settings):
+    if settings.detector.threshold and settings.detector.has_two_skies:
         description["unfamiliar_offset"] = round(-float(logit(settings.detector.threshold)), 4)
     description["validation"] = {
         name: {"ap": round(ap, 4), "threshold": float(at)} for name, (ap, at) in results.items()
@@ -79,7 +75,7 @@ def _is_large(truth: Table) -> np.ndarray:
     return 2 * np.asarray(truth["half_size"]) > PAPER_BOX_PX
 
 
-def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict]:
+def headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict]:
     rows: list[dict] = []
     snr, precision = settings.sample.min_arc_snr, settings.sample.precision
     for name, min_snr, min_iou in (
@@ -119,7 +115,7 @@ def _headlines(settings: Settings, candidates: Table, truth: Table) -> list[dict
     return rows
 
 
-def _at_survey_rate(settings: Settings, candidates: Table, truth: Table, blank: Table, area_deg2: float) -> list[dict]:
+def at_survey_rate(settings: Settings, candidates: Table, truth: Table, blank: Table, area_deg2: float) -> list[dict]:
     """Recall at 10 false candidates per deg². Each half of the lens-free sky sets the threshold for the other."""
     allowed = int(FALSE_PER_DEG2 * area_deg2 / 2)
     if not allowed:
@@ -203,7 +199,7 @@ def evaluate(
     truth, snr = gathered(truth_files), settings.sample.min_arc_snr
     thresholds = {variant: np.clip(values["threshold"], 1e-6, 1 - 1e-6) for variant, values in validation.items()}
     found = {variant: rescored(gathered(files), thresholds[variant]) for variant, files in candidates.items()}
-    summary = _headlines(settings, found[chosen], truth)
+    summary = headlines(settings, found[chosen], truth)
     for variant, files in blank.items():
         area = sum(read_table(path).meta["area_deg2"] for path in files)
         false = rescored(gathered(files), thresholds[variant])
@@ -214,7 +210,7 @@ def evaluate(
             _false_rate(f"False candidates per deg² on {name}", int((false["score"] >= 0.5).sum()), area),
         ]
         if variant == chosen:
-            summary += _at_survey_rate(settings, found[variant], truth, false, area)
+            summary += at_survey_rate(settings, found[variant], truth, false, area)
     table = precision_table(found, truth, snr)
     figures.save(figures.precision_recall(table), out / "precision_recall", table)
     _plot_counts(match(found[chosen], truth, min_snr=snr), truth, out)

@@ -3,13 +3,14 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from astropy.table import Table
 
 from arcsift import models
 from arcsift.detect.example_files import load_examples
-from arcsift.detect.learning import Pool, balanced, train_detector, with_hard_examples
+from arcsift.detect.learning import Pool, balanced, train_detector, train_own_screen, with_hard_examples
 from arcsift.detect.network import new_detector, save_detector
 from arcsift.errors import InputError
 from arcsift.mock.observation import instrument_of
@@ -72,6 +73,9 @@ def train(
             detector.training["real_examples"] = {kind: len(each) for kind, each in real.items()}
             for number, steps in enumerate(own.real_steps, 1):
                 train_round(number, steps, mixed_pools(detector, examples, real, REAL_SHARE))
+        if own.has_two_skies and detector.screen:
+            run = Run(own.steps * own.screen_steps, own.learning_rate, settings.seed, "own screen", key=str(recipe))
+            train_own_screen(detector, examples, replace(run, checkpoint=checkpoints / "own.pt"))
     write_table(Table(curves["Mask R-CNN"]), out / "curve.ecsv")
     if detector.screen:
         write_table(Table(curves["screen"]), out / "screen_curve.ecsv")

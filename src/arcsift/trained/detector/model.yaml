@@ -1,10 +1,14 @@
-format_version: 2
-arcsift_version: 0.2.0
+format_version: 3
+arcsift_version: 0.3.0
 kind: detector
-bands: []
-planes: 3
-pixel_scale: null
-logit_offset: -0.7538
+bands:
+- g
+- r
+- i
+planes: 6
+pixel_scale: 0.074
+logit_offset: -3.0
+unfamiliar_offset: -1.0986
 restored: false
 settings:
   architecture: compact
@@ -26,18 +30,12 @@ settings:
   real_steps:
   - 2200
   - 1100
-  threshold: 0.68
+  real_variants: 8
+  threshold: 0.75
 training:
-  seed: 1
   mock:
     bands:
     - g
     - r
     - i
-  mock_examples: 273336
-  real_examples:
-    injected: 3561
-    lens: 909
-    plain: 26575
-    hard: 0
-    erased: 1658
+  described_in: docs/model-card.md
