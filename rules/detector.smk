@@ -124,7 +124,9 @@ rule choose_detector:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        settings=used(sample={"precision", "min_arc_snr"}, detector={"threshold", "surveys", "band_planes", "architecture"}),
+        settings=used(
+            sample={"precision", "min_arc_snr"}, detector={"threshold", "surveys", "band_planes", "architecture"}
+        ),
         variants=VARIANTS,
     script:
         "../workflow_scripts/choose_detector.py"

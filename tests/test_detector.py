@@ -205,7 +205,7 @@ def test_band_planes_are_cut_only_from_the_training_instrument(pretrained, bands
     detector.pixel_scale = SCALE
     frame = read_frame(array_pixels(lens_image()[:bands], scale))
     assert detector.planes == 6 and detector.for_frame(frame).settings.shows_bands == shown
-    assert len(detect(detector, frame, frame.box, 0.0)) == len(place_windows(frame, frame.box))
+    assert len(detect(detector, frame, frame.box, 0.0)) == len(place_windows(frame))
 
 
 def test_a_detector_for_many_surveys_has_a_screen_and_a_threshold_for_its_own_instrument(tmp_path, pretrained):

@@ -27,13 +27,13 @@ def noisy(light, scale=SCALE):
 
 
 def nearest_window(frame, x, y):
-    return min(np.hypot(each.x - x, each.y - y) for each in place_windows(frame, frame.box))
+    return min(np.hypot(each.x - x, each.y - y) for each in place_windows(frame))
 
 
 @pytest.mark.parametrize("bands", [1, 2, 7])
 def test_a_window_has_three_planes_whatever_the_bands(bands):
     frame = read_frame(array_pixels(np.concatenate([lens_image(seed=n) for n in range(3)])[:bands], SCALE))
-    window = cut_window(frame, place_windows(frame, frame.box)[0], noise_asinh)
+    window = cut_window(frame, place_windows(frame)[0], noise_asinh)
     assert window.shape == (3, 56, 56) and window[2].any() == (bands > 1)
 
 
@@ -58,7 +58,7 @@ def test_a_galaxy_too_diffuse_for_a_compact_peak_gets_a_window():
 
 def test_empty_sky_gets_no_window():
     frame = noisy(np.zeros(X.shape))
-    assert place_windows(frame, frame.box) == []
+    assert place_windows(frame) == []
 
 
 def test_arcs_around_an_unseen_galaxy_are_still_an_example_with_their_box_in_place():

@@ -13,7 +13,7 @@ from arcsift.files import atomic
 
 
 def save_examples(examples: Sequence[Example], path: Path) -> None:
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "planes": np.array([plane for example in examples for plane in example.view], np.float16),
         "boxes": np.array([box for example in examples for box in example.boxes], np.float32).reshape(-1, 4),
         "masks": np.array([mask for example in examples for mask in example.masks], np.uint8),

@@ -99,7 +99,7 @@ def examples_of(
     richness: float = 1.0,
 ) -> list[Example]:
     """Every view of the frame that holds a lens, and at most `most_plain` that do not, the brighter more often."""
-    squares = place_views(frame, frame.box, settings, richness)
+    squares = place_views(frame, settings, richness)
     if not settings.has_windows:
         seen = [lens for lens in lenses if lens.snr >= MIN_TRAINING_SNR and frame.box.holds(lens.x, lens.y)]
         return [labelled(cut_view(frame, square, settings), square, seen, settings) for square in squares]

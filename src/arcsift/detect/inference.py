@@ -1,6 +1,7 @@
 """Running the detector on a frame."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from arcsift.detect.windows import WINDOW_PX
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import Frame
-from arcsift.imaging.resampling import Square
+from arcsift.imaging.resampling import Square, light_at
 from arcsift.imaging.tiles import Box
 from arcsift.training import device, threads
 
 BATCH_WINDOWS = {"cpu": 24, "cuda": 512}
 SNAP_PX = 2.5
+INSIDE_ARCS = 0.55
 SCREEN_WEIGHT = 0.7
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
 SECOND_LOOK_LOGITS = 1.5
@@ -123,5 +125,19 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
     ]
 
 
+def _on_its_galaxy(candidate: Candidate, frame: Frame, places: np.ndarray) -> Candidate:
+    """Moved to the brightest place well inside its arcs, since a window beside the galaxy may score best."""
+    near = places[np.abs(places - complex(candidate.x, candidate.y)) < INSIDE_ARCS * candidate.radius]
+    if not len(near):
+        return candidate
+    best = near[np.nan_to_num(light_at(frame, near)).argmax()]
+    return replace(candidate, x=float(best.real), y=float(best.imag))
+
+
 def detect(detector: Detector, frame: Frame, core: Box, min_score: float) -> list[Candidate]:
-    return detect_in(detector, frame, place_views(frame, core, detector.settings), min_score)
+    squares = place_views(frame, detector.settings)
+    if not detector.settings.has_windows:
+        return detect_in(detector, frame, squares, min_score)
+    places = np.array([complex(square.x, square.y) for square in squares])
+    found = detect_in(detector, frame, [square for square in squares if core.holds(square.x, square.y)], min_score)
+    return [_on_its_galaxy(each, frame, places) for each in found]

@@ -97,7 +97,7 @@ def _batch(
         return batch
     gains = np.ones((len(batch), detector.planes, 1, 1), np.float32)
     gains[:, :PLANES] = rng.lognormal(0, CONTRAST_SCATTER, gains[:, :PLANES].shape)
-    for n in np.flatnonzero(rng.random(len(batch)) < WITHOUT_BANDS_SHARE):
+    for n in np.flatnonzero(rng.random(len(batch)) < WITHOUT_BANDS_SHARE).tolist():
         # Where the PSF is unknown, a network that lists unresolved lenses lists compact galaxies too.
         gains[n, PLANES:] = detector.settings.surveys == "many" and examples[n].is_unresolved
     return batch * torch.from_numpy(gains).to(device())

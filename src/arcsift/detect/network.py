@@ -151,7 +151,7 @@ def load_detector(folder: Path) -> Detector:
         description = _in_format_2(description)
     settings = check(DetectorSettings, description["settings"], folder / models.DESCRIPTION)
     (network, screen), weights = _networks(settings, description["planes"]), models.load_weights(folder)
-    screens = {}
+    screens: dict[str, Any] = {}
     for part in SCREENS:
         own = {name.partition(".")[2]: weights.pop(name) for name in list(weights) if name.startswith(f"{part}.")}
         if screen and (own or part == "screen"):

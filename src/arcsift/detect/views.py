@@ -8,7 +8,6 @@ from arcsift.detect.windows import cut_bands, cut_window, place_windows
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square
 from arcsift.imaging.stretch import min_max, noise_asinh, paper_asinh
-from arcsift.imaging.tiles import Box
 from arcsift.settings import DetectorSettings
 
 STRETCHES = {"noise": noise_asinh, "paper": paper_asinh, "linear": min_max}
@@ -23,10 +22,10 @@ def stacked(views: Sequence[np.ndarray], planes: int) -> np.ndarray:
     return batch
 
 
-def place_views(frame: Frame, core: Box, settings: DetectorSettings, richness: float = 1.0) -> list[Square]:
+def place_views(frame: Frame, settings: DetectorSettings, richness: float = 1.0) -> list[Square]:
     """Windows around galaxies for the compact detector; the whole frame, padded to a square, for the paper's."""
     if settings.has_windows:
-        return place_windows(frame, core, richness)
+        return place_windows(frame, richness)
     side = -(-max(frame.box.shape) // SWIN_STRIDE) * SWIN_STRIDE
     return [Square(frame.box.x0 + (side - 1) / 2, frame.box.y0 + (side - 1) / 2, 1.0, side)]
 

@@ -15,7 +15,6 @@ from arcsift.imaging.noise import median, pixel_noise
 from arcsift.imaging.resampling import Square, cut_sums, resample
 from arcsift.imaging.sources import extended_light, find_peaks
 from arcsift.imaging.subtraction import galaxy_model
-from arcsift.imaging.tiles import Box
 
 WINDOW_PX = 56
 PLANES = 3
@@ -80,8 +79,8 @@ def _thinned(points: np.ndarray, distance: float) -> np.ndarray:
     return np.delete(points, KDTree(points).query_pairs(distance, output_type="ndarray").max(axis=1), axis=0)
 
 
-def place_windows(frame: Frame, core: Box, richness: float = 1.0) -> list[Square]:
-    """Windows around the peaks that lie in `core`, finest level first. `richness` multiplies their quotas."""
+def place_windows(frame: Frame, richness: float = 1.0) -> list[Square]:
+    """Windows around the frame's peaks, finest level first. `richness` multiplies their quotas."""
     scale = frame.source.working_scale
     levels = levels_for(scale)
     peaks = _peaks(frame, levels[0].pixel_arcsec / scale)[:, :2]
@@ -95,7 +94,6 @@ def place_windows(frame: Frame, core: Box, richness: float = 1.0) -> list[Square
             peaks = _thinned(peaks, 4 * step)
         order = np.argsort(-extended_light(frame, peaks, 2.5 * step), kind="stable")
         chosen = _brightest(peaks[order], least, richness * level.most_per_arcmin2 * area_arcmin2, area_px)
-        chosen = chosen[[core.holds(x, y) for x, y in chosen]]
         squares += [Square(x, y, step, WINDOW_PX) for x, y in [*chosen, *_group_centres(frame, chosen, step)]]
         if step * WINDOW_PX > 0.9 * max(frame.source.shape):
             break

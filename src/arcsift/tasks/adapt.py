@@ -116,7 +116,7 @@ def _tuned_arc_finder(settings: Settings, old: ArcFinder, patches: Sequence[Patc
     )
 
 
-def _judge(settings: Settings, finders: Finders, patches: Sequence[Patch]) -> dict[str, tuple[dict, np.ndarray]]:
+def _judge(settings: Settings, patches: Sequence[Patch], finders: Finders) -> dict[str, tuple[dict, np.ndarray]]:
     """Each finder's scores of injected lenses and, best first, of everything else. Every call injects the same."""
     counts = spread(
         stream(settings.seed, "adapt shares"), patches, round(settings.tuning.injections * settings.tuning.held_out / 2)
@@ -174,7 +174,7 @@ def adapt(settings: Settings, out: Path, cores: int) -> None:
     detector = _tuned_detector(settings, old.detector, training, out / "checkpoints" / "detector.pt", cores)
     arc_finder = _tuned_arc_finder(settings, old.arc_finder, training, cores)
     both = [old, replace(old, detector=detector, arc_finder=arc_finder)]
-    before, after = (_judge(settings, finders, held_out) for finders in both)
+    before, after = run_jobs(partial(_judge, settings, held_out), both, cores=cores, label="old and new models")
     threshold, summary = _compare("Detector", before["detector"], after["detector"])
     save_detector(
         old.detector if threshold is None else replace(detector, logit_offset=detector.logit_offset - threshold),

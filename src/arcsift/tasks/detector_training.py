@@ -24,7 +24,7 @@ from arcsift.training import Curve, Run, threads
 HELD_OUT_SHARE = 0.03
 ROUND_RATE = 0.7
 REAL_SHARE = 0.4
-LABELLED_INJECTIONS = 0.9
+INJECTIONS = 0.9
 
 
 def train(
@@ -68,8 +68,8 @@ def train(
             train_round(1, hard_steps, with_hard_examples(detector, examples))
         if settings.labelled:
             patches = labelled_patches(settings.labelled, settings.out)
-            amounts = {"variants": own.real_variants, "injections": LABELLED_INJECTIONS}
-            real = real_examples(settings, models.PACKAGED / "detector", patches, **amounts, cores=cores)
+            labeller, variants = models.PACKAGED / "detector", own.real_variants
+            real = real_examples(settings, labeller, patches, variants=variants, injections=INJECTIONS, cores=cores)
             detector.training["real_examples"] = {kind: len(each) for kind, each in real.items()}
             for number, steps in enumerate(own.real_steps, 1):
                 train_round(number, steps, mixed_pools(detector, examples, real, REAL_SHARE))

@@ -76,7 +76,7 @@ def _add_variant(
     rng: np.random.Generator, settings: Settings, labeller: Detector, sky: Sky, into: Examples, injections: float
 ) -> None:
     own, scale = settings.detector, sky.frame.source.working_scale
-    squares = place_views(sky.frame, sky.frame.box, own)
+    squares = place_views(sky.frame, own)
 
     def cut(frame_of: Sky, chosen: list[Square], lenses: Sequence[TrueLens] = ()) -> list[Example]:
         return [labelled(cut_view(frame_of.frame, square, own), square, lenses, own) for square in chosen]
@@ -94,7 +94,7 @@ def _add_variant(
                 rng, sky, best.x, best.y, np.clip(1.5 * best.half_size, ERASED_ARCSEC / scale / 1.5, 90)
             )
             host = bare.not_lenses[0]
-            into["erased"] += cut(bare, _near(place_views(bare.frame, bare.frame.box, own), *host, 0.5 / scale)[:2])
+            into["erased"] += cut(bare, _near(place_views(bare.frame, own), *host, 0.5 / scale)[:2])
             into["injected"] += _injected(rng, settings, bare, host)
 
 
