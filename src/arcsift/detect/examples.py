@@ -82,7 +82,8 @@ def _stand_ins(squares: Sequence[Square], lens: TrueLens) -> list[int]:
 
 def _roles(frame: Frame, squares: Sequence[Square], lens: TrueLens) -> list[bool | None]:
     scale = frame.source.working_scale
-    roles = [window_role(square, lens, levels_for(scale)[0].pixel_arcsec / scale) for square in squares]
+    finest_step = levels_for(scale)[0].pixel_arcsec / scale
+    roles = [window_role(square, lens, finest_step) for square in squares]
     if squares and True not in roles:
         for index in _stand_ins(squares, lens):
             roles[index] = True

@@ -46,9 +46,8 @@ class CentredProposalHead(nn.Module):
         """The box loss of windows that each hold a lens."""
         logits, deltas, anchors = self(features)
         targets = self.coder.encode(anchors, torch.cat([sample.gt_instances.bboxes for sample in samples]))
-        return {"loss_bbox": BOX_LOSS_WEIGHT * (deltas - targets).abs().sum(dim=1).mean()}, self._proposals(
-            logits, deltas, anchors
-        )
+        loss = BOX_LOSS_WEIGHT * (deltas - targets).abs().sum(dim=1).mean()
+        return {"loss_bbox": loss}, self._proposals(logits, deltas, anchors)
 
     def predict(
         self, features: tuple[torch.Tensor, ...], samples: list[Any], rescale: bool = False

@@ -84,10 +84,12 @@ def place_windows(frame: Frame, richness: float = 1.0) -> list[Square]:
     scale = frame.source.working_scale
     levels = levels_for(scale)
     peaks = _peaks(frame, levels[0].pixel_arcsec / scale)[:, :2]
+    if not len(peaks):
+        return []
     area_px = int(np.count_nonzero(frame.valid))
     area_arcmin2 = area_px * (scale / 60) ** 2
     squares: list[Square] = []
-    for level, least in zip(levels if len(peaks) else (), STAMP_WINDOWS):
+    for level, least in zip(levels, STAMP_WINDOWS):
         step = level.pixel_arcsec / scale
         if level is not levels[0]:
             # Each wider window is centred on the strongest peak of its neighbourhood.
