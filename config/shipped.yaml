@@ -1,7 +1,7 @@
 # Rebuilds the packaged models, in an estimated eight core-hours and with 30 GB of examples.
 # Add --config labelled=TABLE; docs/model-card.md says which real images that table lists.
 # Copy results/model/* into src/arcsift/trained to ship the result.
-mock: {bands: [g, r, i]}
+mock: {recipe: realistic, bands: [g, r, i]}
 sample: {validation_tiles: 150}
 restore: {compare: false}
 detector:
@@ -9,6 +9,7 @@ detector:
   magnify_centre: false
   screen_channels: 24
   screen_steps: 4
+  loupe_steps: 40000
   blend: both
   scenes: 160000
   scenes_per_job: 4000

@@ -36,6 +36,7 @@ rule detector_examples:
     params:
         settings=used("seed", "mock", detector=EXAMPLE_SETTINGS),
         numbers=scene_numbers,
+        has_loupe=SETTINGS.detector.has_loupe,
     script:
         "../workflow_scripts/detector_examples.py"
 

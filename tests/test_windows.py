@@ -96,12 +96,14 @@ def test_only_scenes_of_the_known_instrument_have_band_planes(monkeypatch, recip
     made = scene_examples(monkeypatch, recipe)
     assert {len(each.view) for each in made} == {planes}
     assert {len(each.boxes) for each in made} == {0, 1}
+    assert {each.is_realistic for each in made} == {recipe == "realistic"}
 
 
 def test_examples_with_and_without_band_planes_survive_one_file(monkeypatch, tmp_path):
-    made = scene_examples(monkeypatch, "stamp") + scene_examples(monkeypatch, "paper")
+    made = scene_examples(monkeypatch, "stamp") + scene_examples(monkeypatch, "realistic")
     save_examples(made, tmp_path / "some")
     save_examples([], tmp_path / "none")
     for one, other in zip(made, load_examples([tmp_path / "none", tmp_path / "some"]), strict=True):
         np.testing.assert_array_equal(one.view, other.view)
         assert one.boxes.tolist() == other.boxes.tolist() and one.masks.tolist() == other.masks.tolist()
+        assert one.is_realistic == other.is_realistic

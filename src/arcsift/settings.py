@@ -113,6 +113,11 @@ class DetectorSettings(Section):
         16, ge=0, le=128, description="Compact detector: width of the screen's first layer; 0 leaves the screen out."
     )
     screen_steps: int = Field(8, ge=1, description="Steps of the screen for each step of the Mask R-CNN.")
+    loupe_steps: int = Field(
+        0,
+        ge=0,
+        description="Steps of the loupe, which finds lenses of a few pixels in the band planes; 0 leaves it out.",
+    )
     blend: Annotated[Literal["mean", "both"], AnyCase] = Field(
         "mean",
         description="Score by the screen's and the Mask R-CNN's mean, or high only if both are: for unfamiliar sky.",
@@ -158,6 +163,10 @@ class DetectorSettings(Section):
     @property
     def shows_bands(self) -> bool:
         return self.has_windows and self.band_planes
+
+    @property
+    def has_loupe(self) -> bool:
+        return self.shows_bands and self.loupe_steps > 0
 
     @property
     def has_two_skies(self) -> bool:

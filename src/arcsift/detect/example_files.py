@@ -8,28 +8,43 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
+from arcsift.detect.centres import Centre
 from arcsift.detect.examples import Example
 from arcsift.files import atomic
 
 
-def save_examples(examples: Sequence[Example], path: Path) -> None:
+def save_examples(examples: Sequence[Example], path: Path, centres: Sequence[Centre] = ()) -> None:
     arrays: dict[str, np.ndarray] = {
         "planes": np.array([plane for example in examples for plane in example.view], np.float16),
         "boxes": np.array([box for example in examples for box in example.boxes], np.float32).reshape(-1, 4),
         "masks": np.array([mask for example in examples for mask in example.masks], np.uint8),
         "starts": np.cumsum([(0, 0)] + [(len(example.view), len(example.boxes)) for example in examples], axis=0),
+        "is_realistic": np.array([example.is_realistic for example in examples], bool),
+        "centres": np.array([centre.light for centre in centres], np.float16),
+        "is_lens": np.array([centre.is_lens for centre in centres], bool),
     }
     with atomic(path) as partial:
         save_file(arrays, partial)
 
 
+def _mapped(path: Path, *names: str) -> list[np.ndarray]:
+    # safetensors copies the arrays that it gives to NumPy, but not those that it gives to torch.
+    with safe_open(path, "pt") as saved:
+        return [saved.get_tensor(name).numpy() for name in names]
+
+
 def load_examples(paths: Iterable[Path]) -> list[Example]:
     examples: list[Example] = []
     for path in paths:
-        # safetensors copies the arrays that it gives to NumPy, but not those that it gives to torch.
-        with safe_open(path, "pt") as saved:
-            planes, boxes, masks, starts = (
-                saved.get_tensor(name).numpy() for name in ("planes", "boxes", "masks", "starts")
-            )
-        examples += [Example(planes[a:b], boxes[c:d], masks[c:d]) for (a, c), (b, d) in pairwise(starts.tolist())]
+        planes, boxes, masks, starts, kinds = _mapped(path, "planes", "boxes", "masks", "starts", "is_realistic")
+        examples += [
+            Example(planes[a:b], boxes[c:d], masks[c:d], is_realistic)
+            for ((a, c), (b, d)), is_realistic in zip(pairwise(starts.tolist()), kinds.tolist())
+        ]
     return examples
+
+
+def load_centres(paths: Iterable[Path]) -> list[Centre]:
+    return [
+        Centre(light, bool(is_lens)) for path in paths for light, is_lens in zip(*_mapped(path, "centres", "is_lens"))
+    ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arcsift.detect.views import cut_view, place_views
-from arcsift.detect.windows import WINDOW_PX, levels_for
+from arcsift.detect.windows import WINDOW_PX, finest_step
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square, resample
 from arcsift.imaging.truth import TrueLens
@@ -26,6 +26,8 @@ class Example:
     view: np.ndarray
     boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.float32))
     masks: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 0), np.uint8))
+    is_realistic: bool = False
+    """Whether it is from a scene of the realistic recipe."""
 
     @property
     def is_unresolved(self) -> bool:
@@ -80,10 +82,10 @@ def _stand_ins(squares: Sequence[Square], lens: TrueLens) -> list[int]:
     return holding[np.argsort(offset[holding] / radius[holding])[:2]].tolist()
 
 
-def _roles(frame: Frame, squares: Sequence[Square], lens: TrueLens) -> list[bool | None]:
-    scale = frame.source.working_scale
-    finest_step = levels_for(scale)[0].pixel_arcsec / scale
-    roles = [window_role(square, lens, finest_step) for square in squares]
+def roles_of(frame: Frame, squares: Sequence[Square], lens: TrueLens) -> list[bool | None]:
+    """For each window, whether it should report the lens, should not, or is left out of training (None)."""
+    step = finest_step(frame)
+    roles = [window_role(square, lens, step) for square in squares]
     if squares and True not in roles:
         for index in _stand_ins(squares, lens):
             roles[index] = True
@@ -98,15 +100,19 @@ def examples_of(
     *,
     most_plain: int,
     richness: float = 1.0,
+    squares: Sequence[Square] | None = None,
 ) -> list[Example]:
-    """Every view of the frame that holds a lens, and at most `most_plain` that do not, the brighter more often."""
-    squares = place_views(frame, settings, richness)
+    """Every view of the frame that holds a lens, and at most `most_plain` that do not, the brighter more often.
+
+    `squares` are the frame's views at this richness, if they are placed already.
+    """
+    squares = squares or place_views(frame, settings, richness)
     if not settings.has_windows:
         seen = [lens for lens in lenses if lens.snr >= MIN_TRAINING_SNR and frame.box.holds(lens.x, lens.y)]
         return [labelled(cut_view(frame, square, settings), square, seen, settings) for square in squares]
     chosen: list[tuple[Square, list[TrueLens]]] = []
     plain, ranks, placed = [], [], Counter[float]()
-    for square, *roles in zip(squares, *(_roles(frame, squares, lens) for lens in lenses)):
+    for square, *roles in zip(squares, *(roles_of(frame, squares, lens) for lens in lenses)):
         placed[square.step] += 1
         if True in roles:
             chosen.append((square, [lenses[roles.index(True)]]))

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from scipy.special import expit, logit
 
+from arcsift.detect.centres import cut_centre
 from arcsift.detect.network import Detector, sample_for
 from arcsift.detect.views import cut_view, place_views, stacked
-from arcsift.detect.windows import WINDOW_PX
+from arcsift.detect.windows import WINDOW_PX, is_finest
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import Frame
@@ -22,6 +23,10 @@ BATCH_WINDOWS = {"cpu": 24, "cuda": 512}
 SNAP_PX = 2.5
 INSIDE_ARCS = 0.55
 SCREEN_WEIGHT = 0.7
+# Added to the loupe's logit, which is that of a sky with fewer lenses than the screen is shown.
+LOUPE_LIFT = 1.0
+# Beside a screen that has learnt spirals and rings: a further lift, and a limit under its threshold for a wide survey.
+OWN_LIFT, OWN_CEILING = 2.0, 3.0
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
 SECOND_LOOK_LOGITS = 1.5
 TURNS = (
@@ -83,14 +88,30 @@ def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torc
     return blended.cpu().numpy().astype(float) + detector.logit_offset
 
 
-def _in_windows(detector: Detector, views: list[np.ndarray], min_score: float) -> Iterator[tuple[int, Any, float]]:
-    """The index, box and mask, and logit of each window that reaches `min_score`."""
+def _loupe_logits(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
+    """−∞ for the windows that the loupe does not read."""
+    logits, finest = np.full(len(squares), -np.inf), [n for n, each in enumerate(squares) if is_finest(frame, each)]
+    if not detector.loupe or not finest:
+        return logits
+    centres = torch.from_numpy(np.stack([cut_centre(frame, squares[n]) for n in finest])).to(device())
+    logits[finest] = detector.loupe(detector.loupe.centred(centres)).cpu().numpy() + LOUPE_LIFT
+    if detector.own_screen:
+        # On a real sky, a clumpy galaxy can pass for any unresolved lens, so these rank under those with clear arcs.
+        logits = OWN_CEILING - np.logaddexp(0, OWN_CEILING - OWN_LIFT - logits)
+    return logits + detector.logit_offset
+
+
+def _in_windows(
+    detector: Detector, views: list[np.ndarray], least_logits: np.ndarray, min_score: float
+) -> Iterator[tuple[int, Any, float]]:
+    """The index, box and mask, and logit of each window that reaches `min_score`. None gets under its least logit."""
     network: Any = detector.network
-    passed = np.flatnonzero(first_logits(detector, views) > logit(min_score) - SECOND_LOOK_LOGITS)
+    hopes = np.maximum(first_logits(detector, views) + SECOND_LOOK_LOGITS, least_logits)
+    passed = np.flatnonzero(hopes >= logit(min_score))
     for batch in _batches(detector, [views[index] for index in passed]):
         own, passed = passed[: len(batch)], passed[len(batch) :]
         features = network.extract_feat(batch)
-        logits = _second_look(detector, batch, features)
+        logits = np.maximum(_second_look(detector, batch, features), least_logits[own])
         if len(kept := np.flatnonzero(expit(logits) >= min_score)):
             results = _predict(network, tuple(level[kept] for level in features), WINDOW_PX)
             yield from zip(own[kept].tolist(), results, logits[kept])
@@ -116,7 +137,10 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
             f"the model needs {len(detector.bands)} bands ({', '.join(detector.bands)}), not {len(frame.bands)}"
         )
     views = [cut_view(frame, square, settings) for square in squares]
-    found = _in_windows(detector, views, min_score) if settings.has_windows else _in_tiles(detector, views)
+    if settings.has_windows:
+        found = _in_windows(detector, views, _loupe_logits(detector, frame, squares), min_score)
+    else:
+        found = _in_tiles(detector, views)
     return [
         _candidate(squares[index], box, mask, float(expit(value)))
         for index, result, value in found

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch.nn import functional
 
 from arcsift.detect.examples import Example
+from arcsift.detect.focus import LENS_SHARE, fit_with_focus
 from arcsift.detect.inference import first_logits
 from arcsift.detect.network import Detector, sample_for
 
@@ -22,7 +24,6 @@ from arcsift.detect.views import stacked
 from arcsift.detect.windows import PLANES
 from arcsift.training import Curve, Losses, Run, device, fit, mixed_precision
 
-LENS_SHARE = 0.4
 HARD_SHARE = 0.1
 MOST_MINED = {"cpu": 160_000, "cuda": 2_000_000}
 CONTRAST_SCATTER = 0.07
@@ -89,7 +90,11 @@ def _drawn(rng: np.random.Generator, pools: Sequence[Pool], size: int) -> list[E
 
 
 def _batch(
-    rng: np.random.Generator, detector: Detector, examples: Sequence[Example], views: Sequence[np.ndarray]
+    rng: np.random.Generator,
+    detector: Detector,
+    examples: Sequence[Example],
+    views: Sequence[np.ndarray],
+    without_bands: float = WITHOUT_BANDS_SHARE,
 ) -> torch.Tensor:
     """Windows vary a little in contrast. Some lose their band planes, so that other instruments can be searched too."""
     batch = torch.from_numpy(stacked(views, detector.planes)).to(device()).float()
@@ -97,7 +102,7 @@ def _batch(
         return batch
     gains = np.ones((len(batch), detector.planes, 1, 1), np.float32)
     gains[:, :PLANES] = rng.lognormal(0, CONTRAST_SCATTER, gains[:, :PLANES].shape)
-    for n in np.flatnonzero(rng.random(len(batch)) < WITHOUT_BANDS_SHARE).tolist():
+    for n in np.flatnonzero(rng.random(len(batch)) < without_bands).tolist():
         # Where the PSF is unknown, a network that lists unresolved lenses lists compact galaxies too.
         gains[n, PLANES:] = detector.settings.surveys == "many" and examples[n].is_unresolved
     return batch * torch.from_numpy(gains).to(device())
@@ -125,11 +130,25 @@ def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: 
 
 
 def train_own_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
-    """Give a detector for many surveys a copy of its screen, trained further on the examples that have band planes."""
-    if known := [example for example in examples if len(example.view) > PLANES]:
-        own = replace(detector, screen=deepcopy(detector.screen))
-        train_screen(own, with_hard_examples(own, known), run)
-        detector.own_screen = own.screen
+    """Give a detector for many surveys a copy of its screen, trained further on the examples that have band planes.
+
+    With a loupe to find the paper recipe's small lenses, these are left out. They look like compact spirals, which the
+    screen would then list too.
+    """
+    screen, known = deepcopy(detector.screen), [each for each in examples if len(each.view) > PLANES]
+    if detector.settings.has_loupe:
+        known = [each for each in known if each.is_realistic]
+    is_lens = np.array([len(each.boxes) > 0 for each in known])
+    if not screen or len(set(is_lens)) < 2:
+        return
+
+    def logits_of(rng: np.random.Generator, rows: np.ndarray) -> torch.Tensor:
+        drawn = [known[row] for row in rows]
+        return screen(_batch(rng, detector, drawn, [each.view for each in drawn], without_bands=0))
+
+    errors = np.abs(expit(first_logits(detector, [each.view for each in known])) - is_lens)
+    fit_with_focus(screen, logits_of, is_lens, errors, run, batch_size=2 * detector.settings.batch_size)
+    detector.own_screen = screen
 
 
 def _mask_rcnn_losses(detector: Detector, pools: Sequence[Pool], rng: np.random.Generator) -> Losses:

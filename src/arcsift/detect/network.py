@@ -20,6 +20,7 @@ from mmengine import ConfigDict, DefaultScope, MMLogger
 
 from arcsift import models
 from arcsift.detect.configs import CONFIGS
+from arcsift.detect.loupe import Loupe
 from arcsift.detect.screen import Screen
 from arcsift.detect.windows import PLANES
 from arcsift.errors import InputError
@@ -27,7 +28,7 @@ from arcsift.imaging.frame import Frame
 from arcsift.settings import DetectorSettings, check
 from arcsift.training import device, restore_weights, weights_of
 
-SCREENS = ("screen", "own_screen")
+SMALL_NETWORKS = ("screen", "own_screen", "loupe")
 
 
 @dataclass
@@ -50,11 +51,15 @@ class Detector:
     """In place of `logit_offset` on the images of other instruments."""
     own_screen: Screen | None = None
     """In place of `screen` on the images of its own instrument."""
+    loupe: Loupe | None = None
+    """For the smallest lenses in the images of its own instrument."""
 
     def for_unfamiliar_sky(self) -> Self:
         offset = self.logit_offset if self.unfamiliar_offset is None else self.unfamiliar_offset
         settings = self.settings.without_bands()
-        return replace(self, settings=settings, logit_offset=offset, unfamiliar_offset=None, own_screen=None)
+        return replace(
+            self, settings=settings, logit_offset=offset, unfamiliar_offset=None, own_screen=None, loupe=None
+        )
 
     def for_frame(self, frame: Frame) -> Self:
         """As it searches this frame. It knows only images with the training instrument's pixels and number of bands."""
@@ -120,9 +125,9 @@ def new_detector(settings: DetectorSettings, bands: tuple[str, ...], pretrained:
 
 def save_detector(detector: Detector, folder: Path) -> None:
     weights = weights_of(detector.network)
-    for part in SCREENS:
-        if screen := getattr(detector, part):
-            weights |= {f"{part}.{name}": value for name, value in weights_of(screen).items()}
+    for part in SMALL_NETWORKS:
+        if small := getattr(detector, part):
+            weights |= {f"{part}.{name}": value for name, value in weights_of(small).items()}
     models.save_weights(folder, weights)
     description = {
         "kind": "detector",
@@ -151,13 +156,14 @@ def load_detector(folder: Path) -> Detector:
         description = _in_format_2(description)
     settings = check(DetectorSettings, description["settings"], folder / models.DESCRIPTION)
     (network, screen), weights = _networks(settings, description["planes"]), models.load_weights(folder)
-    screens: dict[str, Any] = {}
-    for part in SCREENS:
+    small: dict[str, Any] = {}
+    for part in SMALL_NETWORKS:
         own = {name.partition(".")[2]: weights.pop(name) for name in list(weights) if name.startswith(f"{part}.")}
-        if screen and (own or part == "screen"):
-            screens[part] = deepcopy(screen)
-            restore_weights(screens[part], own, folder)
+        blank = Loupe(len(description["bands"])) if part == "loupe" else deepcopy(screen)
+        if blank and (own or part == "screen"):
+            restore_weights(blank, own, folder)
+            small[part] = blank
     restore_weights(network, weights, folder)
     stored = {name: description[name] for name in ("logit_offset", "restored", "training", "planes", "pixel_scale")}
     stored["unfamiliar_offset"] = description.get("unfamiliar_offset")  # new in format 3
-    return Detector(network, settings, tuple(description["bands"]), **screens, **stored)
+    return Detector(network, settings, tuple(description["bands"]), **small, **stored)

@@ -44,6 +44,16 @@ def levels_for(pixel_scale: float) -> tuple[Level, ...]:
     return LEVELS if pixel_scale < 0.125 else LEVELS[1:]
 
 
+def finest_step(frame: Frame) -> float:
+    """The pixel of the frame's finest windows, in its own pixels."""
+    scale = frame.source.working_scale
+    return levels_for(scale)[0].pixel_arcsec / scale
+
+
+def is_finest(frame: Frame, square: Square) -> bool:
+    return square.step < 1.01 * finest_step(frame)
+
+
 def _brightest(ranked: np.ndarray, least: int, quota: float, area_px: float) -> np.ndarray:
     """About `quota` of the ranked peaks. In a large frame a peak competes only with its neighbours, or one star
     cluster would take every window."""
@@ -83,7 +93,7 @@ def place_windows(frame: Frame, richness: float = 1.0) -> list[Square]:
     """Windows around the frame's peaks, finest level first. `richness` multiplies their quotas."""
     scale = frame.source.working_scale
     levels = levels_for(scale)
-    peaks = _peaks(frame, levels[0].pixel_arcsec / scale)[:, :2]
+    peaks = _peaks(frame, finest_step(frame))[:, :2]
     if not len(peaks):
         return []
     area_px = int(np.count_nonzero(frame.valid))

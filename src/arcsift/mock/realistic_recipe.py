@@ -17,6 +17,8 @@ CHANCE_NEIGHBOUR_SHARE = 0.4
 COSMIC_RAYS_PER_MEGAPIXEL = 8.0
 DISK_KINDS = {"spiral": 0.78, "merger": 0.17, "ring": 0.05}
 DETAIL_MAG = 23.0
+MOST_BULGE_IN_DISKS = 0.5
+EDGE_ON_AXIS_RATIO = 0.3
 
 
 def add_galaxy(rng: np.random.Generator, scene: Scene, galaxy: Galaxy, kind: str) -> None:
@@ -27,11 +29,13 @@ def add_field(rng: np.random.Generator, scene: Scene, galaxies: np.ndarray) -> N
     """Bright disks get arms, rings or tails; faint ones get clumps where the PSF would show them."""
     wavelengths = scene.instrument.wavelengths
     mag_i = galaxies["magnitudes"][:, I_BAND]
-    resolved = (galaxies["bulge_share"] < 0.5) & (galaxies["disk_radius"] > 0.4 * scene.instrument.psf.fwhm_arcsec)
+    resolved = (galaxies["bulge_share"] < MOST_BULGE_IN_DISKS) & (
+        galaxies["disk_radius"] > 0.4 * scene.instrument.psf.fwhm_arcsec
+    )
     detailed = resolved & (mag_i < DETAIL_MAG + 1.5)
     scene.objects += list(smooth_galaxies(galaxies[~detailed], wavelengths))
     for galaxy, magnitude in zip(galaxies[detailed], mag_i[detailed]):
-        if galaxy["disk_axis_ratio"] < 0.3:
+        if galaxy["disk_axis_ratio"] < EDGE_ON_AXIS_RATIO:
             add_galaxy(rng, scene, galaxy, "edge_on")
         elif magnitude < DETAIL_MAG:
             add_galaxy(rng, scene, galaxy, rng.choice(list(DISK_KINDS), p=list(DISK_KINDS.values())))
@@ -46,7 +50,9 @@ def add_bright_disks(rng: np.random.Generator, scene: Scene, per_arcmin2: float)
     """Further spirals, rings and mergers like the field's, for training. Rings, the rarest there, are common here."""
     places = scene.random_places(rng, per_arcmin2)
     pool = catalogue.galaxies_of_magnitude(rng, catalogue.draw_magnitudes(rng, 5 * len(places), DETAIL_MAG))
-    for galaxy, place in zip(pool[(pool["bulge_share"] < 0.5) & (pool["disk_axis_ratio"] >= 0.3)], places):
+    for galaxy, place in zip(
+        pool[(pool["bulge_share"] < MOST_BULGE_IN_DISKS) & (pool["disk_axis_ratio"] >= EDGE_ON_AXIS_RATIO)], places
+    ):
         galaxy["x"], galaxy["y"] = place
         add_galaxy(rng, scene, galaxy, rng.choice(list(DISK_KINDS), p=(0.45, 0.15, 0.4)))
 

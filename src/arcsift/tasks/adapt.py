@@ -76,7 +76,8 @@ def _tuned_detector(
     real = real_examples(own, model, patches, variants=variants, injections=injections, cores=cores)
     if not real["injected"]:
         raise InputError(f"{settings.images}: no galaxy there is bright and extended enough to put arcs around")
-    pools = mixed_pools(detector, mock_examples(own, range(tuning.injections), cores=cores), real, REAL_SHARE)
+    mocks, _ = mock_examples(own, range(tuning.injections), cores=cores)
+    pools = mixed_pools(detector, mocks, real, REAL_SHARE)
     key = str(
         (settings.model_dump(), [(patch.image.name, patch.box, patch.lenses, patch.not_lenses) for patch in patches])
     )

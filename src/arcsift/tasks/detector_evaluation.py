@@ -22,7 +22,12 @@ IOUS = np.arange(10) / 10
 RECALLS = np.linspace(0, 1, 101)
 BINS = {"snr": 2.0 ** np.arange(1, 12), "einstein_radius": np.array([0.025, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 13, 40])}
 FALSE_PER_DEG2 = 10
-CURVES = {"Screen": "detector/screen_curve.ecsv", "Mask R-CNN": "detector/curve.ecsv", "PSF-Net": "restore/curve.ecsv"}
+CURVES = {
+    "Screen": "detector/screen_curve.ecsv",
+    "Mask R-CNN": "detector/curve.ecsv",
+    "Loupe": "detector/loupe_curve.ecsv",
+    "PSF-Net": "restore/curve.ecsv",
+}
 
 Files = Sequence[Path]
 
@@ -180,9 +185,8 @@ def _plot_learning(variants: Path, names: Iterable[str], out: Path) -> None:
     figures.save(figures.learning_curves(vstack(tables)), out / "learning_curves", vstack(tables))
 
 
-def chosen_variant(model: Path) -> tuple[str, float]:
-    """The variant that a model folder holds, and the network's output that is its score of 0.5."""
-    description = models.load_description(model, "detector")
+def chosen_variant(description: dict) -> tuple[str, float]:
+    """The variant that a detector is, and the network's output that is its score of 0.5."""
     return "restored" if description["restored"] else "noisy", float(expit(-description["logit_offset"]))
 
 
@@ -195,7 +199,8 @@ def evaluate(
     model: Path,
     out: Path,
 ) -> None:
-    validation, chosen = models.load_description(model, "detector")["validation"], chosen_variant(model)[0]
+    description = models.load_description(model, "detector")
+    validation, chosen = description["validation"], chosen_variant(description)[0]
     truth, snr = gathered(truth_files), settings.sample.min_arc_snr
     thresholds = {variant: np.clip(values["threshold"], 1e-6, 1 - 1e-6) for variant, values in validation.items()}
     found = {variant: rescored(gathered(files), thresholds[variant]) for variant, files in candidates.items()}

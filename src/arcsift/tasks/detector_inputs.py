@@ -7,8 +7,11 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
+from arcsift.detect.centres import Centre, centres_of
 from arcsift.detect.example_files import save_examples
 from arcsift.detect.examples import Example, examples_of
+from arcsift.detect.loupe_training import Noise
+from arcsift.detect.views import place_views
 from arcsift.errors import InputError, cause_of
 from arcsift.files import atomic
 from arcsift.imaging.frame import Frame, read_frame
@@ -28,10 +31,14 @@ PRETRAINED_FILE = "model.safetensors"
 PLAIN_PER_STAMP = 2
 PLAIN_PER_ARCMIN2 = 70
 DISKS_PER_LENS = 2
+PLAIN_SCENE_SIDES = 1.5
+EMPTY_SKY_PX = 2048
 # Training scenes are crowded with bright galaxies, which would otherwise compete for the wide windows.
 RICHNESS = 2.5
 # What a detector for many surveys is trained on: their stamps, and scenes of its own instrument in both recipes.
 MANY_SURVEYS = {"stamp": 0.88, "paper": 0.06, "realistic": 0.06}
+
+Drawn = list[Example | Centre]
 
 
 def fetch_pretrained(name: str, out: Path) -> None:
@@ -53,44 +60,69 @@ def _crowded(settings: Settings, recipe: str) -> MockSettings:
     return settings.mock.model_copy(update=scene | {"recipe": recipe, "whole_chip": False})
 
 
-def scene_examples(settings: Settings, restorer: Path | None, clear: bool, number: int) -> list[Example]:
+def scene_examples(settings: Settings, restorer: Path | None, clear: bool, number: int) -> Drawn:
     rng, own = stream(settings.seed, "detector train", number), settings.detector
+    recipe: str = settings.mock.recipe
+    if own.surveys == "many":
+        recipe = rng.choice(list(MANY_SURVEYS), p=list(MANY_SURVEYS.values())) if own.shows_bands else "stamp"
 
     def frame_of(pixels: Pixels) -> Frame:
         frame = read_frame(pixels)
         return load_part("restore", restorer).restore_frame(frame) if restorer else frame
 
-    def examples(scene: Scene, most_plain: float) -> list[Example]:
-        seen, most = observe(rng, scene, clear=clear), round(most_plain * scene.area_arcmin2)
-        return examples_of(rng, frame_of(seen.pixels), seen.lenses, own, most_plain=most, richness=RICHNESS)
+    def examples(scene: Scene, most_plain: float) -> Drawn:
+        seen, most = observe(rng, scene, clear=clear, noise_free=own.has_loupe), round(most_plain * scene.area_arcmin2)
+        frame = frame_of(seen.pixels)
+        squares = place_views(frame, own, RICHNESS)
+        views = examples_of(rng, frame, seen.lenses, own, most_plain=most, richness=RICHNESS, squares=squares)
+        views = [replace(view, is_realistic=recipe == "realistic") for view in views]
+        return [*views, *([] if seen.noise_free is None else centres_of(frame, seen.noise_free, squares, seen.lenses))]
 
-    recipe: str = settings.mock.recipe
-    if own.surveys == "many":
-        recipe = rng.choice(list(MANY_SURVEYS), p=list(MANY_SURVEYS.values())) if own.shows_bands else "stamp"
     if recipe == "stamp":
         pixels, lenses = survey_stamp(rng, settings.mock)
-        return examples_of(rng, frame_of(pixels), lenses, own.without_bands(), most_plain=PLAIN_PER_STAMP)
+        return [*examples_of(rng, frame_of(pixels), lenses, own.without_bands(), most_plain=PLAIN_PER_STAMP)]
     mock = _crowded(settings, recipe)
     scene = draw_scene(rng, mock, instrument_of(mock))
+    plain = plain_centres(settings, recipe, number) if own.has_loupe else []
     if recipe == "realistic":
         add_bright_disks(rng, scene, DISKS_PER_LENS * mock.lenses_per_arcmin2)
-        return examples(scene, PLAIN_PER_ARCMIN2)
+        return [*examples(scene, PLAIN_PER_ARCMIN2), *plain]
     if not own.has_windows:
         return examples(scene, 0)
     add_further_lenses(rng, scene, mock)
     # In a scene this rich, most bright galaxies are lenses. Its twin without arcs keeps that from being learnt.
-    return examples(scene, PLAIN_PER_ARCMIN2 / 4) + examples(replace(scene, lenses=[]), 1.6 * PLAIN_PER_ARCMIN2)
+    twin = replace(scene, lenses=[])
+    return [*examples(scene, PLAIN_PER_ARCMIN2 / 4), *examples(twin, 1.6 * PLAIN_PER_ARCMIN2), *plain]
+
+
+def plain_centres(settings: Settings, recipe: str, number: int) -> list[Centre]:
+    """Of a lens-free scene. The loupe's false candidates are rare faint galaxies, so it needs many ordinary ones."""
+    rng, side = stream(settings.seed, "detector plain", number), round(PLAIN_SCENE_SIDES * settings.detector.scene_px)
+    mock = _crowded(settings, recipe).model_copy(update={"size_px": side, "lenses_per_arcmin2": 0})
+    seen = observe(rng, draw_scene(rng, mock, instrument_of(mock)), noise_free=True)
+    assert seen.noise_free is not None
+    frame = read_frame(seen.pixels)
+    return centres_of(frame, seen.noise_free, place_views(frame, settings.detector), [])
+
+
+def sky_noise(settings: Settings) -> Noise:
+    """Of the training instrument, as a search measures it."""
+    instrument = instrument_of(settings.mock)
+    frame = read_frame(observe(stream(settings.seed, "empty sky"), Scene(instrument, (EMPTY_SKY_PX,) * 2)).pixels)
+    return Noise(frame.bands, frame.calibration.noise * instrument.gain_e_per_adu / instrument.sky_variance)
 
 
 def mock_examples(
     settings: Settings, numbers: range, *, restorer: Path | None = None, clear: bool = False, cores: int
-) -> list[Example]:
+) -> tuple[list[Example], list[Centre]]:
     scenes = run_jobs(partial(scene_examples, settings, restorer, clear), numbers, cores=cores, label="scenes")
-    return [example for scene in scenes for example in scene]
+    drawn = [each for scene in scenes for each in scene]
+    return [each for each in drawn if isinstance(each, Example)], [each for each in drawn if isinstance(each, Centre)]
 
 
 def write_examples(
     settings: Settings, variant: Variant, numbers: range, restorer: Path | None, out: Path, cores: int
 ) -> None:
     own = variant.applied_to(settings)
-    save_examples(mock_examples(own, numbers, restorer=restorer, clear=variant.is_clear, cores=cores), out)
+    examples, centres = mock_examples(own, numbers, restorer=restorer, clear=variant.is_clear, cores=cores)
+    save_examples(examples, out, centres)

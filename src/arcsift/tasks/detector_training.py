@@ -9,13 +9,15 @@ from pathlib import Path
 from astropy.table import Table
 
 from arcsift import models
-from arcsift.detect.example_files import load_examples
+from arcsift.detect.example_files import load_centres, load_examples
 from arcsift.detect.learning import Pool, balanced, train_detector, train_own_screen, with_hard_examples
+from arcsift.detect.loupe_training import train_loupe
 from arcsift.detect.network import new_detector, save_detector
 from arcsift.errors import InputError
 from arcsift.mock.observation import instrument_of
 from arcsift.settings import Settings
 from arcsift.tables import write_table
+from arcsift.tasks.detector_inputs import sky_noise
 from arcsift.tasks.patches import labelled_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
 from arcsift.tasks.variants import Variant
@@ -25,6 +27,7 @@ HELD_OUT_SHARE = 0.03
 ROUND_RATE = 0.7
 REAL_SHARE = 0.4
 INJECTIONS = 0.9
+LOUPE_RATE = 2.0
 
 
 def train(
@@ -45,6 +48,9 @@ def train(
     examples, held_out = examples[:kept], [pool for pool in balanced(examples[kept:]) if pool.examples]
     if not any(len(example.boxes) for example in examples):
         raise InputError("the training scenes hold no lens; raise detector.scenes or detector.lenses_per_arcmin2")
+    centres = load_centres(example_files) if own.has_loupe else []
+    if own.has_loupe and len({centre.is_lens for centre in centres}) < 2:
+        raise InputError("the training scenes hold no lens of a few pixels; set detector.loupe_steps to 0")
     recipe = settings.model_dump(
         mode="json", include={"seed", "mock", "detector", "labelled"} | ({"restore"} if restored else set())
     )
@@ -73,11 +79,15 @@ def train(
             detector.training["real_examples"] = {kind: len(each) for kind, each in real.items()}
             for number, steps in enumerate(own.real_steps, 1):
                 train_round(number, steps, mixed_pools(detector, examples, real, REAL_SHARE))
-        if own.has_two_skies and detector.screen:
+        if own.has_two_skies:
             run = Run(own.steps * own.screen_steps, own.learning_rate, settings.seed, "own screen", key=str(recipe))
             train_own_screen(detector, examples, replace(run, checkpoint=checkpoints / "own.pt"))
+        if own.has_loupe:
+            rate, checkpoint = LOUPE_RATE * own.learning_rate, checkpoints / "loupe.pt"
+            run = Run(own.loupe_steps, rate, settings.seed, "loupe", checkpoint, str(recipe))
+            detector.loupe, curves["loupe"] = train_loupe(centres, sky_noise(settings), run)
     write_table(Table(curves["Mask R-CNN"]), out / "curve.ecsv")
-    if detector.screen:
-        write_table(Table(curves["screen"]), out / "screen_curve.ecsv")
+    for name in curves.keys() & {"screen", "loupe"}:
+        write_table(Table(curves[name]), out / f"{name}_curve.ecsv")
     save_detector(detector, out)
     shutil.rmtree(checkpoints)

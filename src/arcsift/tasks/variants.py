@@ -1,6 +1,6 @@
 """The five ways of preparing images that the CSST paper compares (its section 5)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arcsift.settings import Settings
 
@@ -12,8 +12,11 @@ class Variant(NamedTuple):
     is_restored: bool = False
 
     def applied_to(self, settings: Settings) -> Settings:
-        linear = settings.detector.model_copy(update={"stretch": "linear"})
-        return settings.model_copy(update={"detector": linear}) if self.is_linear else settings
+        changes: dict[str, Any] = {"stretch": "linear"} if self.is_linear else {}
+        if self != VARIANTS["noisy"]:
+            # The loupe reads the camera's own pixels, and is trained with the camera's noise.
+            changes["loupe_steps"] = 0
+        return settings.model_copy(update={"detector": settings.detector.model_copy(update=changes)})
 
 
 VARIANTS = {

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from arcsift.imaging.image import Image
+from arcsift.models import load_description
 from arcsift.report import figures
 from arcsift.report.summary import SUMMARY, claim_row, write_summary
 from arcsift.settings import SearchSettings, Settings
@@ -51,7 +52,7 @@ def rebuild(
     out: Path,
 ) -> None:
     """`detection` and `restoration` are evaluation folders; `search` holds the results of the user's images."""
-    truth, (chosen, threshold) = gathered(truth_files), chosen_variant(model)
+    truth, (chosen, threshold) = gathered(truth_files), chosen_variant(load_description(model, "detector"))
     figures.copy(restoration / "restored_images", out / "fig02_restored_images")
     figures.copy(detection / "learning_curves", out / "fig07_learning_curves")
     figures.copy(detection / "confusion", out / "fig13_confusion")
