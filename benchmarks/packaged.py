@@ -16,12 +16,12 @@ from arcsift.tasks.detector_evaluation import at_survey_rate, headlines
 from arcsift.tasks.mock_search import gathered, search_drawn, search_tiles
 from arcsift.tasks.simulate import simulate
 
-SEED = 1618
+SEEDS = {"paper": 1732, "realistic": 1414}
 
 
 def measure(folder: Path, recipe: str, tiles: int, blank_tiles: int = 0, cores: int = 1) -> None:
-    settings = Settings(seed=SEED, mock={"recipe": recipe, "bands": "g,r,i"}, sample={"precision": 0.95})
-    simulate(settings.mock, range(tiles), folder / "tiles", seed=SEED, cores=cores)
+    settings = Settings(seed=SEEDS[recipe], mock={"recipe": recipe, "bands": "g,r,i"}, sample={"precision": 0.95})
+    simulate(settings.mock, range(tiles), folder / "tiles", seed=settings.seed, cores=cores)
     search_tiles(settings, folder / "tiles", PACKAGED, folder / "found", cores)
     found, truth = gathered([folder / "found/candidates.ecsv"]), gathered([folder / "tiles/truth.ecsv"])
     rows = headlines(settings, found, truth)

@@ -14,7 +14,7 @@ from arcsift import models
 from arcsift.detect.example_files import save_examples
 from arcsift.detect.examples import Example, examples_of
 from arcsift.detect.inference import detect, first_logits
-from arcsift.detect.learning import _augmented, _batch, balanced, train_detector, train_screen
+from arcsift.detect.learning import _augmented, _batch, balanced, train_detector, train_own_screen, train_screen
 from arcsift.detect.network import Detector, load_detector, new_detector, save_detector
 from arcsift.detect.screen import Screen
 from arcsift.detect.windows import place_windows
@@ -23,7 +23,8 @@ from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
-from arcsift.settings import DetectorSettings, Settings
+from arcsift.mock.observation import draw_scene, instrument_of, observe
+from arcsift.settings import DetectorSettings, MockSettings, Settings
 from arcsift.tasks.detector_training import train
 from arcsift.tasks.variants import VARIANTS
 from arcsift.training import Run, device
@@ -164,8 +165,8 @@ def test_a_model_of_an_older_format_opens_searches_and_is_saved_whole(tmp_path, 
     weights = models.load_weights(models.PACKAGED / "detector")
     for first in ("backbone.patch_embed.projection.weight", "screen.layers.0.convolution.weight"):
         weights[first] = np.delete(weights[first], [3, 4, 5], axis=1)
-    newer = "own_screen." if has_screen else "screen."
-    models.save_weights(tmp_path, {name: weights[name] for name in weights if newer not in name})
+    newer = ("loupe.", "own_screen.") if has_screen else ("loupe.", "own_screen.", "screen.")
+    models.save_weights(tmp_path, {name: weights[name] for name in weights if not name.startswith(newer)})
     (tmp_path / "model.yaml").write_text(description)
     old = load_detector(tmp_path)
     assert bool(old.screen) == has_screen and old.logit_offset == -1.5 and old.training == {"seed": 1}
@@ -173,6 +174,34 @@ def test_a_model_of_an_older_format_opens_searches_and_is_saved_whole(tmp_path, 
     assert np.hypot(best.x - LENS.x, best.y - LENS.y) < 1
     save_detector(old, tmp_path / "new")
     assert max(each.score for each in detect(load_detector(tmp_path / "new"), FRAME, FRAME.box, 0.5)) == best.score
+
+
+def test_a_model_of_format_3_keeps_its_own_screen_and_both_thresholds(tmp_path):
+    weights = models.load_weights(models.PACKAGED / "detector")
+    models.save_weights(tmp_path, {name: weights[name] for name in weights if not name.startswith("loupe.")})
+    newer = {"format_version": 3, "bands": ["g", "r", "i"], "planes": 6, "pixel_scale": SCALE, "unfamiliar_offset": -1}
+    (tmp_path / "model.yaml").write_text(yaml.safe_dump(yaml.safe_load(FORMAT_2) | newer))
+    old = load_detector(tmp_path)
+    assert old.own_screen and not old.loupe and (old.logit_offset, old.unfamiliar_offset) == (-1.5, -1)
+    best = max(detect(old, FRAME, FRAME.box, 0.5), key=lambda each: each.score)
+    assert np.hypot(best.x - LENS.x, best.y - LENS.y) < 1
+
+
+def test_the_packaged_loupe_lists_unresolved_lenses_under_those_with_clear_arcs():
+    detector, mock = load_detector(models.PACKAGED / "detector"), MockSettings(bands="g,r,i", lenses_per_arcmin2=15)
+    rng = np.random.default_rng(0)
+    seen = observe(rng, draw_scene(rng, mock, instrument_of(mock)))
+    frame = read_frame(seen.pixels)
+    small = [lens for lens in seen.lenses if lens.einstein_radius_px < 2.5 and lens.snr > 20]
+
+    def scores(model):
+        found = detect(model, frame, frame.box, 0.42)
+        near = ([each.score for each in found if np.hypot(each.x - lens.x, each.y - lens.y) < 4] for lens in small)
+        return np.array([max(own, default=0) for own in near])
+
+    listed = scores(detector)
+    assert (listed > 0).mean() > 0.6 > 0.4 > (scores(replace(detector, loupe=None)) > 0).mean()
+    assert np.median(listed) < 0.5 < 0.9 < max(each.score for each in detect(detector, FRAME, FRAME.box, 0.5))
 
 
 def test_the_screen_does_not_see_half_a_turn():
@@ -218,6 +247,16 @@ def test_a_detector_for_many_surveys_has_a_screen_and_a_threshold_for_its_own_in
     assert (known.screen, known.logit_offset, known.settings.blend) == (detector.own_screen, -3, "mean")
     assert (other.screen, other.logit_offset, other.settings.blend) == (detector.screen, -1, "both")
     assert not torch.equal(known.screen.whole[0].weight, other.screen.whole[0].weight)
+
+
+def test_with_a_loupe_the_own_screen_learns_only_from_realistic_scenes(pretrained):
+    settings = DetectorSettings(surveys="many", loupe_steps=1, batch_size=2, screen_channels=4)
+    detector = new_detector(settings, ("g", "r", "i"), pretrained / "model.safetensors", 0)
+    realistic = [replace(each, is_realistic=True) for each in examples(settings)]
+    poisoned = [replace(each, view=np.full_like(each.view, np.nan)) for each in examples(settings)]
+    train_own_screen(detector, realistic + poisoned, Run(3, 1e-3, 0, "test"))
+    assert not torch.equal(detector.own_screen.whole[0].weight, detector.screen.whole[0].weight)
+    assert detector.own_screen.whole[0].weight.isfinite().all()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")

@@ -1,5 +1,5 @@
-format_version: 3
-arcsift_version: 0.3.0
+format_version: 4
+arcsift_version: 0.4.0
 kind: detector
 bands:
 - g
@@ -7,7 +7,7 @@ bands:
 - i
 planes: 6
 pixel_scale: 0.074
-logit_offset: -3.0
+logit_offset: -3.1
 unfamiliar_offset: -1.0986
 restored: false
 settings:
@@ -18,6 +18,7 @@ settings:
   band_planes: true
   screen_channels: 24
   screen_steps: 3
+  loupe_steps: 22000
   blend: both
   scenes: 116000
   scenes_per_job: 4000
