@@ -46,7 +46,7 @@ def centres_of(
     Lenses whose arcs lie beyond the middle are left out, since only their galaxy would be learnt.
     """
     sky, noise = (values[:, None, None] for values in (frame.calibration.sky, frame.calibration.noise))
-    light, centres = ((noise_free - sky) / noise).astype(np.float32), []
+    light, centres = np.minimum((noise_free - sky) / noise, np.finfo(np.float16).max).astype(np.float32), []
     for square, *roles in zip(squares, *(roles_of(frame, squares, lens) for lens in lenses)):
         is_lens = any(
             role and lens.einstein_radius_px < LARGEST_EINSTEIN_RADIUS_PX for role, lens in zip(roles, lenses)

@@ -132,7 +132,7 @@ def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: 
 def train_own_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
     """Give a detector for many surveys a copy of its screen, trained further on the examples that have band planes.
 
-    With a loupe to find the paper recipe's small lenses, these are left out. They look like compact spirals, which the
+    Where there is a loupe, the paper recipe's scenes are left to it. Their lenses look like compact spirals, which the
     screen would then list too.
     """
     screen, known = deepcopy(detector.screen), [each for each in examples if len(each.view) > PLANES]
