@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arcsift.detect.examples import roles_of
-from arcsift.detect.windows import is_finest
+from arcsift.detect.windows import are_finest
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square
 from arcsift.imaging.tiles import Box
@@ -25,8 +25,7 @@ class Centre(NamedTuple):
 
 
 def _cut(bands: np.ndarray, box: Box, square: Square) -> np.ndarray:
-    x, y = round(square.x), round(square.y)
-    wanted = Box(x - REACH_PX, y - REACH_PX, x + REACH_PX + 1, y + REACH_PX + 1)
+    wanted = Box.around(round(square.x), round(square.y), REACH_PX)
     centre, part = np.zeros((len(bands), CENTRE_PX, CENTRE_PX), np.float32), wanted.clip(box)
     centre[:, *part.within(wanted)] = bands[:, *part.within(box)]
     return centre
@@ -47,10 +46,11 @@ def centres_of(
     """
     sky, noise = (values[:, None, None] for values in (frame.calibration.sky, frame.calibration.noise))
     light, centres = np.minimum((noise_free - sky) / noise, np.finfo(np.float16).max).astype(np.float32), []
-    for square, *roles in zip(squares, *(roles_of(frame, squares, lens) for lens in lenses)):
+    each_lens = (roles_of(frame, squares, lens) for lens in lenses)
+    for square, is_finest, *roles in zip(squares, are_finest(frame, squares), *each_lens):
         is_lens = any(
             role and lens.einstein_radius_px < LARGEST_EINSTEIN_RADIUS_PX for role, lens in zip(roles, lenses)
         )
-        if is_finest(frame, square) and (is_lens or all(role is False for role in roles)):
+        if is_finest and (is_lens or all(role is False for role in roles)):
             centres.append(Centre(_cut(light, frame.box, square).astype(np.float16), is_lens))
     return centres

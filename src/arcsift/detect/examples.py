@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arcsift.detect.views import cut_view, place_views
-from arcsift.detect.windows import WINDOW_PX, finest_step
+from arcsift.detect.windows import WINDOW_PX, are_finest
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square, resample
 from arcsift.imaging.truth import TrueLens
@@ -59,11 +59,10 @@ def is_visible(frame: Frame, lens: TrueLens) -> bool:
     )
 
 
-def window_role(square: Square, lens: TrueLens, finest_step: float) -> bool | None:
+def window_role(square: Square, lens: TrueLens, is_finest: bool) -> bool | None:
     """Whether this window should report the lens, should not, or is too close a call to train on (None)."""
     radius = lens.einstein_radius_px / square.step
     offset = np.hypot(lens.x - square.x, lens.y - square.y) / square.step
-    is_finest = square.step < 1.01 * finest_step
     smallest, largest = EINSTEIN_RADII_WINDOW_PX
     # A small ring can outshine its lens galaxy, which then has no peak; a window on the ring must report it.
     tolerance = max(3.0, 0.3 * radius, (radius + 2.5) * (is_finest and radius < 7))
@@ -84,8 +83,7 @@ def _stand_ins(squares: Sequence[Square], lens: TrueLens) -> list[int]:
 
 def roles_of(frame: Frame, squares: Sequence[Square], lens: TrueLens) -> list[bool | None]:
     """For each window, whether it should report the lens, should not, or is left out of training (None)."""
-    step = finest_step(frame)
-    roles = [window_role(square, lens, step) for square in squares]
+    roles = [window_role(square, lens, is_finest) for square, is_finest in zip(squares, are_finest(frame, squares))]
     if squares and True not in roles:
         for index in _stand_ins(squares, lens):
             roles[index] = True

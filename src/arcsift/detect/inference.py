@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from arcsift.detect.centres import cut_centre
 from arcsift.detect.network import Detector, sample_for
 from arcsift.detect.views import cut_view, place_views, stacked
-from arcsift.detect.windows import WINDOW_PX, is_finest
+from arcsift.detect.windows import WINDOW_PX, are_finest
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import Frame
@@ -90,8 +90,8 @@ def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torc
 
 def _loupe_logits(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
     """−∞ for the windows that the loupe does not read."""
-    logits, finest = np.full(len(squares), -np.inf), [n for n, each in enumerate(squares) if is_finest(frame, each)]
-    if not detector.loupe or not finest:
+    logits = np.full(len(squares), -np.inf)
+    if not detector.loupe or not (finest := np.flatnonzero(are_finest(frame, squares)).tolist()):
         return logits
     centres = torch.from_numpy(np.stack([cut_centre(frame, squares[n]) for n in finest])).to(device())
     logits[finest] = detector.loupe(detector.loupe.centred(centres)).cpu().numpy() + LOUPE_LIFT

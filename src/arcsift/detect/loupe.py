@@ -77,7 +77,8 @@ class Loupe(nn.Module):
         blocks = (_Block(WIDTH) for _ in range(BLOCKS))
         inputs = (bands + 2) * MOMENTS + 2 * bands
         self.layers = nn.Sequential(nn.Linear(inputs, WIDTH), *blocks, nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 1))
-        for name, values in {"basis": _basis(), "slopes": _slopes(_basis()), "orders": ORDERS[ROUND:]}.items():
+        basis = _basis()
+        for name, values in {"basis": basis, "slopes": _slopes(basis), "orders": ORDERS[ROUND:]}.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
 
     def _offset(self, moments: torch.Tensor) -> torch.Tensor:

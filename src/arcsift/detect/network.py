@@ -159,8 +159,9 @@ def load_detector(folder: Path) -> Detector:
     small: dict[str, Any] = {}
     for part in SMALL_NETWORKS:
         own = {name.partition(".")[2]: weights.pop(name) for name in list(weights) if name.startswith(f"{part}.")}
-        blank = Loupe(len(description["bands"])) if part == "loupe" else deepcopy(screen)
-        if blank and (own or part == "screen"):
+        if not own and part != "screen":
+            continue
+        if blank := Loupe(len(description["bands"])) if part == "loupe" else deepcopy(screen):
             restore_weights(blank, own, folder)
             small[part] = blank
     restore_weights(network, weights, folder)

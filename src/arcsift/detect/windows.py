@@ -4,7 +4,7 @@ A lens has a galaxy at its centre, so empty sky need not be searched. A window h
 the light, the light without its central galaxy, and the colour relative to that galaxy.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,8 +50,9 @@ def finest_step(frame: Frame) -> float:
     return levels_for(scale)[0].pixel_arcsec / scale
 
 
-def is_finest(frame: Frame, square: Square) -> bool:
-    return square.step < 1.01 * finest_step(frame)
+def are_finest(frame: Frame, squares: Sequence[Square]) -> list[bool]:
+    limit = 1.01 * finest_step(frame)
+    return [square.step < limit for square in squares]
 
 
 def _brightest(ranked: np.ndarray, least: int, quota: float, area_px: float) -> np.ndarray:

@@ -3,7 +3,6 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from astropy.table import Table
@@ -80,8 +79,9 @@ def train(
             for number, steps in enumerate(own.real_steps, 1):
                 train_round(number, steps, mixed_pools(detector, examples, real, REAL_SHARE))
         if own.has_two_skies:
-            run = Run(own.steps * own.screen_steps, own.learning_rate, settings.seed, "own screen", key=str(recipe))
-            train_own_screen(detector, examples, replace(run, checkpoint=checkpoints / "own.pt"))
+            steps, checkpoint = own.steps * own.screen_steps, checkpoints / "own.pt"
+            run = Run(steps, own.learning_rate, settings.seed, "own screen", checkpoint, str(recipe))
+            train_own_screen(detector, examples, run)
         if own.has_loupe:
             rate, checkpoint = LOUPE_RATE * own.learning_rate, checkpoints / "loupe.pt"
             run = Run(own.loupe_steps, rate, settings.seed, "loupe", checkpoint, str(recipe))
