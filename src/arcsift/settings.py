@@ -118,6 +118,16 @@ class DetectorSettings(Section):
         ge=0,
         description="Steps of the loupe, which finds lenses of a few pixels in the band planes; 0 leaves it out.",
     )
+    loupe_ceiling: float = Field(
+        3.0,
+        description="With `surveys: many`, the highest logit that the loupe gives. Keep it under that of the threshold.",
+    )
+    zooms: tuple[Annotated[float, Field(ge=0.25, le=4)], ...] = Field(
+        (0.63, 1.0, 1.58),
+        min_length=1,
+        description="Compact detector: a promising window is cut at these multiples of its width, and gets the median "
+        "of their scores.",
+    )
     blend: Annotated[Literal["mean", "both"], AnyCase] = Field(
         "mean",
         description="Score by the screen's and the Mask R-CNN's mean, or high only if both are: for unfamiliar sky.",

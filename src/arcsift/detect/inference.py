@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 from arcsift.detect.centres import cut_centre
 from arcsift.detect.network import Detector, sample_for
@@ -25,8 +25,6 @@ INSIDE_ARCS = 0.55
 SCREEN_WEIGHT = 0.7
 # Added to the loupe's logit, which is that of a sky with fewer lenses than the screen is shown.
 LOUPE_LIFT = 1.0
-# Beside a screen that has learnt spirals and rings: a further lift, and a limit under its threshold for a wide survey.
-OWN_LIFT, OWN_CEILING = 2.0, 3.0
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
 SECOND_LOOK_LOGITS = 1.5
 TURNS = (
@@ -75,10 +73,10 @@ def first_logits(detector: Detector, views: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.empty(0), *parts]) + detector.logit_offset
 
 
-def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torch.Tensor, ...]) -> np.ndarray:
+def _blended(detector: Detector, windows: torch.Tensor) -> np.ndarray:
     """The first look averaged over four orientations, and blended with the Mask R-CNN's logit."""
     network: Any = detector.network
-    own = network.rpn_head(features)[0]
+    own = network.rpn_head(network.extract_feat(windows))[0]
     unturned = detector.screen(windows) if detector.screen else own
     first = torch.stack([unturned, *(_first_look(detector, turn(windows)) for turn in TURNS)]).mean(dim=0)
     if detector.screen and detector.settings.blend == "both":
@@ -88,33 +86,39 @@ def _second_look(detector: Detector, windows: torch.Tensor, features: tuple[torc
     return blended.cpu().numpy().astype(float) + detector.logit_offset
 
 
+def _second_look(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
+    """Each window's median logit over its zooms. A chance alignment seldom passes for a lens at more than one."""
+    zooms, settings = detector.settings.zooms, detector.settings
+    views = [cut_view(frame, each._replace(step=zoom * each.step), settings) for each in squares for zoom in zooms]
+    logits = np.concatenate([np.empty(0), *(_blended(detector, batch) for batch in _batches(detector, views))])
+    return np.median(logits.reshape(-1, len(zooms)), axis=1)
+
+
 def _loupe_logits(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
     """−∞ for the windows that the loupe does not read."""
     logits = np.full(len(squares), -np.inf)
     if not detector.loupe or not (finest := np.flatnonzero(are_finest(frame, squares)).tolist()):
         return logits
     centres = torch.from_numpy(np.stack([cut_centre(frame, squares[n]) for n in finest])).to(device())
-    logits[finest] = detector.loupe(detector.loupe.centred(centres)).cpu().numpy() + LOUPE_LIFT
-    if detector.own_screen:
-        # On a real sky, a clumpy galaxy can pass for any unresolved lens, so these rank under those with clear arcs.
-        logits = OWN_CEILING - np.logaddexp(0, OWN_CEILING - OWN_LIFT - logits)
-    return logits + detector.logit_offset
+    logits[finest] = detector.loupe(detector.loupe.centred(centres)).cpu().numpy()
+    if not detector.own_screen:
+        return logits + LOUPE_LIFT + detector.logit_offset
+    # On a real sky, a clumpy galaxy can pass for any unresolved lens, so these rank under those with clear arcs.
+    return detector.settings.loupe_ceiling + log_expit(logits) + detector.logit_offset
 
 
 def _in_windows(
-    detector: Detector, views: list[np.ndarray], least_logits: np.ndarray, min_score: float
+    detector: Detector, frame: Frame, squares: Sequence[Square], views: list[np.ndarray], min_score: float
 ) -> Iterator[tuple[int, Any, float]]:
-    """The index, box and mask, and logit of each window that reaches `min_score`. None gets under its least logit."""
+    """The index, box and mask, and logit of each window that reaches `min_score`."""
     network: Any = detector.network
-    hopes = np.maximum(first_logits(detector, views) + SECOND_LOOK_LOGITS, least_logits)
-    passed = np.flatnonzero(hopes >= logit(min_score))
-    for batch in _batches(detector, [views[index] for index in passed]):
-        own, passed = passed[: len(batch)], passed[len(batch) :]
-        features = network.extract_feat(batch)
-        logits = np.maximum(_second_look(detector, batch, features), least_logits[own])
-        if len(kept := np.flatnonzero(expit(logits) >= min_score)):
-            results = _predict(network, tuple(level[kept] for level in features), WINDOW_PX)
-            yield from zip(own[kept].tolist(), results, logits[kept])
+    logits = _loupe_logits(detector, frame, squares)
+    passed = np.flatnonzero(first_logits(detector, views) + SECOND_LOOK_LOGITS >= logit(min_score))
+    logits[passed] = np.maximum(logits[passed], _second_look(detector, frame, [squares[index] for index in passed]))
+    kept = np.flatnonzero(expit(logits) >= min_score).tolist()
+    batches = _batches(detector, [views[index] for index in kept])
+    results = (each for batch in batches for each in _predict(network, network.extract_feat(batch), WINDOW_PX))
+    return zip(kept, results, logits[kept])
 
 
 def _in_tiles(detector: Detector, views: list[np.ndarray]) -> Iterator[tuple[int, Any, float]]:
@@ -138,7 +142,7 @@ def detect_in(detector: Detector, frame: Frame, squares: Sequence[Square], min_s
         )
     views = [cut_view(frame, square, settings) for square in squares]
     if settings.has_windows:
-        found = _in_windows(detector, views, _loupe_logits(detector, frame, squares), min_score)
+        found = _in_windows(detector, frame, squares, views, min_score)
     else:
         found = _in_tiles(detector, views)
     return [

@@ -154,7 +154,8 @@ def load_detector(folder: Path) -> Detector:
     description = models.load_description(folder, "detector")
     if "planes" not in description:
         description = _in_format_2(description)
-    settings = check(DetectorSettings, description["settings"], folder / models.DESCRIPTION)
+    # The thresholds of formats 1 to 4 were set without zooms.
+    settings = check(DetectorSettings, {"zooms": [1.0]} | description["settings"], folder / models.DESCRIPTION)
     (network, screen), weights = _networks(settings, description["planes"]), models.load_weights(folder)
     small: dict[str, Any] = {}
     for part in SMALL_NETWORKS:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import rankdata
 
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.noise import median, pixel_noise
@@ -26,7 +27,7 @@ class Level(NamedTuple):
     """The larger a lens, the more light lies at its centre, so wide windows go to the few brightest places."""
 
 
-LEVELS = (Level(0.07, 100), Level(0.175, 20), Level(0.44, 7), Level(1.1, 2.5))
+LEVELS = (Level(0.07, 100), Level(0.175, 20), Level(0.44, 14), Level(1.1, 4))
 MIN_SIGNIFICANCE = 10.0
 DIFFUSE_SIGNIFICANCE = 7.0
 STAMP_WINDOWS = (5, 2, 1, 1)
@@ -61,7 +62,9 @@ def _brightest(ranked: np.ndarray, least: int, quota: float, area_px: float) -> 
     if quota < 3 * RIVALS or len(ranked) <= quota / 3:
         return ranked[: least + round(quota)]
     pairs = KDTree(ranked).query_pairs(np.sqrt(RIVALS * area_px / quota / np.pi), output_type="ndarray")
-    return ranked[np.bincount(pairs.max(axis=1), minlength=len(ranked)) < RIVALS]
+    rivals = np.bincount(pairs.max(axis=1), minlength=len(ranked))
+    # What the empty parts of the frame leave of the quota goes to the crowded ones.
+    return ranked[(rivals < RIVALS) | (rankdata(rivals, "ordinal") <= quota)]
 
 
 def _peaks(frame: Frame, step: float) -> np.ndarray:

@@ -1,5 +1,5 @@
-format_version: 4
-arcsift_version: 0.4.0
+format_version: 5
+arcsift_version: 0.5.0
 kind: detector
 bands:
 - g
@@ -7,8 +7,8 @@ bands:
 - i
 planes: 6
 pixel_scale: 0.074
-logit_offset: -3.1
-unfamiliar_offset: -1.0986
+logit_offset: -2.0
+unfamiliar_offset: -0.5
 restored: false
 settings:
   architecture: compact
@@ -19,6 +19,11 @@ settings:
   screen_channels: 24
   screen_steps: 3
   loupe_steps: 22000
+  loupe_ceiling: 1.9
+  zooms:
+  - 0.63
+  - 1.0
+  - 1.58
   blend: both
   scenes: 116000
   scenes_per_job: 4000
