@@ -212,7 +212,7 @@ def test_a_real_stamp_becomes_the_source(tmp_path):
 
 def test_injected_arcs_have_the_asked_snr_and_leave_the_rest_alone():
     frame = read_frame(array_pixels(lens_image(), SCALE))
-    conditions = Conditions(np.array([4800, 6200, 7600.0]), 2.4, np.zeros(3))
+    conditions = Conditions(np.array([4800, 6200, 7600.0]), 2.4, np.zeros(3), np.ones(3))
     pixels, lens = inject(np.random.default_rng(0), frame, conditions, (90, 70), 2.0, 40)
     added = (pixels.read(pixels.box) - lens_image()) / frame.calibration.noise[:, None, None]
     rows, columns = np.indices(added.shape[1:])

@@ -1,11 +1,12 @@
 """Running the detector on a frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from scipy.special import expit, log_expit, logit
 
 from arcsift.detect.centres import cut_centre
@@ -27,11 +28,16 @@ SCREEN_WEIGHT = 0.7
 LOUPE_LIFT = 1.0
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
 SECOND_LOOK_LOGITS = 1.5
+# A lens shows in several windows, of which only the best few are worth a second look.
+SAME_PLACE_PX, OUTSHONE_LOGITS = 14, 2.0
 TURNS = (
+    lambda views: views,
     lambda views: views.flip(-1),
     lambda views: views.transpose(-1, -2).flip(-1),
     lambda views: views.transpose(-1, -2),
 )
+
+Look = Callable[[Detector, torch.Tensor], torch.Tensor]
 
 
 def _batches(detector: Detector, views: Sequence[np.ndarray]) -> Iterator[torch.Tensor]:
@@ -60,38 +66,66 @@ def _candidate(square: Square, box: np.ndarray, mask: np.ndarray, score: float) 
     )
 
 
-def _first_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+def _swin_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
     network: Any = detector.network
-    return detector.screen(windows) if detector.screen else network.rpn_head(network.extract_feat(windows))[0]
+    return network.rpn_head(network.extract_feat(windows))[0]
+
+
+def _first_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+    return detector.screen(windows) if detector.screen else _swin_look(detector, windows)
+
+
+def _turned_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+    return torch.stack([_first_look(detector, turn(windows)) for turn in TURNS]).mean(dim=0)
+
+
+def _logits(detector: Detector, look: Look, views: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0), *(look(detector, batch).cpu().numpy() for batch in _batches(detector, views))])
 
 
 @threads(1)
 @torch.inference_mode()
 def first_logits(detector: Detector, views: Sequence[np.ndarray]) -> np.ndarray:
     """A quick logit for each window: the screen's or, without one, the Mask R-CNN's."""
-    parts = [_first_look(detector, batch).cpu().numpy() for batch in _batches(detector, views)]
-    return np.concatenate([np.empty(0), *parts]) + detector.logit_offset
+    return _logits(detector, _first_look, views) + detector.logit_offset
 
 
-def _blended(detector: Detector, windows: torch.Tensor) -> np.ndarray:
-    """The first look averaged over four orientations, and blended with the Mask R-CNN's logit."""
-    network: Any = detector.network
-    own = network.rpn_head(network.extract_feat(windows))[0]
-    unturned = detector.screen(windows) if detector.screen else own
-    first = torch.stack([unturned, *(_first_look(detector, turn(windows)) for turn in TURNS)]).mean(dim=0)
-    if detector.screen and detector.settings.blend == "both":
-        blended = -torch.logaddexp(-first, -own)
-    else:
-        blended = torch.lerp(own, first, SCREEN_WEIGHT if detector.screen else 1)
-    return blended.cpu().numpy().astype(float) + detector.logit_offset
+def _promising(squares: Sequence[Square], logits: np.ndarray, least: float) -> list[int]:
+    """The windows whose first logits are near `least` or over it, and not far under that of one in the same place."""
+    rows = np.flatnonzero(logits + SECOND_LOOK_LOGITS >= least)
+    places, own = np.array(squares).reshape(-1, 4)[rows], logits[rows]
+    points, reaches = places[:, :2], SAME_PLACE_PX * places[:, 2]
+    pairs = KDTree(points).query_pairs(reaches.max(initial=0), output_type="ndarray")
+    one, other = np.vstack([pairs, pairs[:, ::-1]]).T
+    same_place = np.hypot(*(points[one] - points[other]).T) < np.minimum(reaches[one], reaches[other])
+    return np.delete(rows, one[same_place & (own[other] > own[one] + OUTSHONE_LOGITS)]).tolist()
 
 
-def _second_look(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
-    """Each window's median logit over its zooms. A chance alignment seldom passes for a lens at more than one."""
-    zooms, settings = detector.settings.zooms, detector.settings
-    views = [cut_view(frame, each._replace(step=zoom * each.step), settings) for each in squares for zoom in zooms]
-    logits = np.concatenate([np.empty(0), *(_blended(detector, batch) for batch in _batches(detector, views))])
-    return np.median(logits.reshape(-1, len(zooms)), axis=1)
+def _second_look(
+    detector: Detector, frame: Frame, windows: list[tuple[Square, np.ndarray]], least: float
+) -> np.ndarray:
+    """Each window's median logit over its zooms, or one under `least`. A chance alignment seldom passes at several.
+
+    At each zoom, the first look is averaged over four orientations, and blended with the Mask R-CNN's logit.
+    """
+    settings, count = detector.settings, len(detector.settings.zooms)
+    views = [
+        view if zoom == 1 else cut_view(frame, square._replace(step=zoom * square.step), settings)
+        for square, view in windows
+        for zoom in settings.zooms
+    ]
+
+    def medians(logits: np.ndarray) -> np.ndarray:
+        return np.median(logits.reshape(-1, count), axis=1) + detector.logit_offset
+
+    logits = _logits(detector, _turned_look, views)
+    if detector.screen and settings.blend == "both":
+        # This blend is under both of its parts, so the Mask R-CNN need not see what the screen has turned down.
+        rows = np.flatnonzero((medians(logits) >= least).repeat(count))
+        logits[rows] = -np.logaddexp(-logits[rows], -_logits(detector, _swin_look, [views[row] for row in rows]))
+    elif detector.screen:
+        logits = SCREEN_WEIGHT * logits + (1 - SCREEN_WEIGHT) * _logits(detector, _swin_look, views)
+    return medians(logits)
 
 
 def _loupe_logits(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
@@ -113,8 +147,9 @@ def _in_windows(
     """The index, box and mask, and logit of each window that reaches `min_score`."""
     network: Any = detector.network
     logits = _loupe_logits(detector, frame, squares)
-    passed = np.flatnonzero(first_logits(detector, views) + SECOND_LOOK_LOGITS >= logit(min_score))
-    logits[passed] = np.maximum(logits[passed], _second_look(detector, frame, [squares[index] for index in passed]))
+    passed = _promising(squares, first_logits(detector, views), logit(min_score))
+    second = _second_look(detector, frame, [(squares[index], views[index]) for index in passed], logit(min_score))
+    logits[passed] = np.maximum(logits[passed], second)
     kept = np.flatnonzero(expit(logits) >= min_score).tolist()
     batches = _batches(detector, [views[index] for index in kept])
     results = (each for batch in batches for each in _predict(network, network.extract_feat(batch), WINDOW_PX))

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from arcsift.imaging.frame import Frame
-from arcsift.imaging.noise import median, pixel_noise
+from arcsift.imaging.noise import pixel_noise
 from arcsift.imaging.resampling import Square, cut_sums, resample
 from arcsift.imaging.sources import extended_light, find_peaks
 from arcsift.imaging.subtraction import galaxy_model
@@ -117,11 +117,10 @@ def place_windows(frame: Frame, richness: float = 1.0) -> list[Square]:
 
 
 def _in_noise_units(plane: np.ndarray, valid: np.ndarray, floor: float) -> np.ndarray:
-    values = np.where(valid, plane, np.float32("nan"))
-    noise = max(pixel_noise(values), floor)
-    seen = np.sort(plane[valid])
+    noise, seen = max(pixel_noise(np.where(valid, plane, np.float32("nan"))), floor), plane[valid]
     # The dimmest part of the window stands for the sky, which a stamp filled by one galaxy does not show.
-    return (plane - (median(seen[: len(seen) // 2 + 1]) + 0.67 * noise)) * valid / np.float32(noise)
+    quartile = (len(seen) + 2) // 4
+    return (plane - (float(np.partition(seen, quartile)[quartile]) + 0.67 * noise)) * valid / np.float32(noise)
 
 
 def cut_window(frame: Frame, square: Square, stretch: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

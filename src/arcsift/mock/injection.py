@@ -32,6 +32,8 @@ class Conditions:
     wavelengths: np.ndarray
     fwhm_px: float
     shot_noise: np.ndarray
+    blurs: np.ndarray
+    """Each band's PSF width over `fwhm_px`."""
 
 
 def shot_noise(frame: Frame) -> np.ndarray:
@@ -90,7 +92,10 @@ def inject(
     box = footprint(light, floor).clip(frame.source.box)
     if not box.area:
         return None
-    bands = [Band(name="", wavelength_angstrom=6200, zero_point_mag=25, sky_e_per_s=0)] * len(waves)
+    bands = [
+        Band(name="", wavelength_angstrom=6200, zero_point_mag=25, sky_e_per_s=0, blur=blur)
+        for blur in conditions.blurs.round(1).tolist()
+    ]
     around = frame.covering(box)
     under, valid = around.bands[:, *box.within(around.box)], around.band_valid[:, *box.within(around.box)]
     arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm * scale), bands, scale), box, floor) * valid

@@ -9,7 +9,7 @@ import numpy as np
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.pixels import Pixels
-from arcsift.imaging.psf import psf_fwhm, source_widths
+from arcsift.imaging.psf import LEAST_SOURCES, band_blurs, psf_fwhm, source_widths
 from arcsift.imaging.reader import ZERO_POINT_KEYS, Reader
 from arcsift.imaging.truth import TrueLens
 from arcsift.mock.injection import Conditions, host_galaxies, inject, shot_noise
@@ -69,7 +69,8 @@ def measured(frame: Frame, wavelengths: np.ndarray) -> Conditions:
     # A stamp may hold no star at all; its narrowest galaxy then only bounds the PSF.
     typical = SPACE_PSF_PX if frame.source.working_scale < 0.125 else GROUND_PSF_PX
     fwhm = psf_fwhm(widths) or typical
-    return Conditions(wavelengths, max(fwhm if len(widths) >= 8 else min(fwhm, typical), 1.8), shot_noise(frame))
+    fwhm = max(fwhm if len(widths) >= LEAST_SOURCES else min(fwhm, typical), 1.8)
+    return Conditions(wavelengths, fwhm, shot_noise(frame), band_blurs(frame))
 
 
 def _zero_point(cards: dict) -> float | None:

@@ -19,7 +19,9 @@ def _in_memory(sky: Sky, bands: np.ndarray, scale: float, matrix: np.ndarray, ke
     def moved(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
         return [tuple(matrix @ (x - sky.frame.box.x0, y - sky.frame.box.y0, 1)) for x, y in points]
 
-    conditions = Conditions(sky.conditions.wavelengths[keep], fwhm, sky.conditions.shot_noise[keep])
+    # A single band that is kept holds the summed light.
+    old, blurs = sky.conditions, sky.conditions.blurs if len(keep) > 1 else np.ones(1)
+    conditions = Conditions(old.wavelengths[keep], fwhm, old.shot_noise[keep], blurs)
     return Sky(read_frame(array_pixels(bands, scale)), conditions, moved(sky.lenses), moved(sky.not_lenses))
 
 
