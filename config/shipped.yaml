@@ -10,6 +10,7 @@ detector:
   screen_channels: 24
   screen_steps: 4
   loupe_steps: 40000
+  loupe_ceiling: 1.9
   blend: both
   scenes: 160000
   scenes_per_job: 4000
@@ -17,5 +18,5 @@ detector:
   steps: 1500
   real_steps: [2200, 1400]
   real_variants: 16
-  threshold: 0.75
+  threshold: 0.62
 arcs: {single_arcs: 300, non_arcs: 2000, scenes: 550, test_scenes: 25}

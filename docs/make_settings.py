@@ -27,7 +27,8 @@ def show(title: str, section: type[Section]) -> None:
     print(f"\n## {title}\n\n| Key | Default | Allowed | Meaning |\n|---|---|---|---|")
     for name, field in section.model_fields.items():
         if not isinstance(field.default, Section):
-            default = "" if field.default in (None, ()) else f"`{field.default}`"
+            value = list(field.default) if isinstance(field.default, tuple) else field.default
+            default = "" if value in (None, []) else f"`{value}`"
             print(f"| `{name}` | {default} | {allowed(field)} | {field.description} |")
 
 

@@ -187,6 +187,15 @@ def test_a_model_of_format_3_keeps_its_own_screen_and_both_thresholds(tmp_path):
     assert np.hypot(best.x - LENS.x, best.y - LENS.y) < 1
 
 
+def test_a_model_of_format_4_keeps_its_loupe_and_is_scored_without_zooms(tmp_path):
+    models.save_weights(tmp_path, models.load_weights(models.PACKAGED / "detector"))
+    newer = {"format_version": 4, "bands": ["g", "r", "i"], "planes": 6, "pixel_scale": SCALE, "unfamiliar_offset": -1}
+    (tmp_path / "model.yaml").write_text(yaml.safe_dump(yaml.safe_load(FORMAT_2) | newer))
+    save_detector(load_detector(tmp_path), tmp_path / "new")
+    for old in map(load_detector, (tmp_path, tmp_path / "new")):
+        assert old.loupe and (old.settings.zooms, old.settings.loupe_ceiling) == ((1,), 3)
+
+
 def test_the_packaged_loupe_lists_unresolved_lenses_under_those_with_clear_arcs():
     detector, mock = load_detector(models.PACKAGED / "detector"), MockSettings(bands="g,r,i", lenses_per_arcmin2=15)
     rng = np.random.default_rng(0)

@@ -1,5 +1,7 @@
 """Catalogues, recipes, injection, and what `arcsift simulate` writes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -17,6 +19,7 @@ from arcsift.mock.colours import I_BAND, R_BAND
 from arcsift.mock.injection import Conditions, inject, shot_noise
 from arcsift.mock.observation import Camera, draw_scene, instrument_of
 from arcsift.settings import MockSettings
+from arcsift.tasks.real_sky import measured
 from arcsift.tasks.simulate import simulate
 
 FIELD = catalogue.generate(np.random.default_rng(0), 900, 900, 55.6)
@@ -219,6 +222,21 @@ def test_injected_arcs_have_the_asked_snr_and_leave_the_rest_alone():
     assert np.linalg.norm(added) == pytest.approx(40, rel=0.01)
     assert np.average(np.hypot(columns - 90, rows - 70), weights=added.sum(axis=0)) == pytest.approx(2 / SCALE, rel=0.3)
     assert lens.snr == pytest.approx(40)
+
+
+def test_each_bands_psf_is_measured_and_injected():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:300, :300]
+    places, fwhms = 30 + 60 * np.indices((5, 5)).reshape(2, -1).T + rng.random((25, 2)), np.array([6.0, 3.0, 3.0])
+    sources = sum(np.exp(-np.log(16) * ((x - u) ** 2 + (y - v) ** 2) / fwhms[:, None, None] ** 2) for u, v in places)
+    image = np.array([40, 100, 0])[:, None, None] * sources + rng.normal(size=sources.shape)
+    frame = read_frame(array_pixels(image, 0.2))
+    conditions = measured(frame, np.array([4800, 6200, 7600.0]))
+    assert conditions.fwhm_px * conditions.blurs[:2] == pytest.approx(fwhms[:2], rel=0.1)
+    assert conditions.blurs[2] == 1
+    pixels, _ = inject(rng, frame, replace(conditions, shot_noise=np.zeros(3)), (150, 150), 2.0, 40)
+    added = pixels.read(pixels.box) - image
+    sharpness = added.max(axis=(1, 2)) / added.sum(axis=(1, 2))
+    assert sharpness[0] < 0.7 * sharpness[1]
 
 
 def test_shot_noise_is_measured_from_the_image():

@@ -56,6 +56,14 @@ def test_a_galaxy_too_diffuse_for_a_compact_peak_gets_a_window():
     assert nearest_window(noisy(1.6 * np.exp(-((X - 120) ** 2 + (Y - 80) ** 2) / 60)), 120, 80) < 3
 
 
+def test_a_crowd_of_brighter_knots_takes_no_window_that_the_frame_can_spare():
+    light = np.zeros((1000, 1000))
+    for x, y, height in [(500, 500, 15)] + [(540 + 12 * (n % 5), 470 + 12 * (n // 5), 60) for n in range(60)]:
+        light[y - 100 : y + 100, x - 100 : x + 100] += height * np.exp(-((X - 100) ** 2 + (Y - 100) ** 2) / 5)
+    finest = [each for each in place_windows(noisy(light)) if each.step < 1]
+    assert min(np.hypot(each.x - 500, each.y - 500) for each in finest) < 1
+
+
 def test_empty_sky_gets_no_window():
     frame = noisy(np.zeros(X.shape))
     assert place_windows(frame) == []

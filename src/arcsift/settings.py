@@ -120,13 +120,13 @@ class DetectorSettings(Section):
     )
     loupe_ceiling: float = Field(
         3.0,
-        description="With `surveys: many`, the highest logit that the loupe gives. Keep it under that of the threshold.",
+        description="With `surveys: many`, the highest logit that the loupe gives. Keep it under the threshold's.",
     )
     zooms: tuple[Annotated[float, Field(ge=0.25, le=4)], ...] = Field(
         (0.63, 1.0, 1.58),
         min_length=1,
-        description="Compact detector: a promising window is cut at these multiples of its width, and gets the median "
-        "of their scores.",
+        description="Compact detector: a promising window is cut at these multiples of its width (0.25 to 4), and gets "
+        "the median of their scores.",
     )
     blend: Annotated[Literal["mean", "both"], AnyCase] = Field(
         "mean",

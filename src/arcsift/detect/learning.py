@@ -129,26 +129,31 @@ def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: 
     return fit(screen, partial(losses_of, pools, size), run, judged)
 
 
+def refine_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
+    """Train the screen further in place, mostly on the examples that it still gets wrong."""
+    screen, is_lens = detector.screen, np.array([len(each.boxes) > 0 for each in examples])
+    assert screen
+
+    def logits_of(rng: np.random.Generator, rows: np.ndarray) -> torch.Tensor:
+        drawn = [examples[row] for row in rows]
+        return screen(_batch(rng, detector, drawn, [each.view for each in drawn], without_bands=0))
+
+    errors = np.abs(expit(first_logits(detector, [each.view for each in examples]) - detector.logit_offset) - is_lens)
+    fit_with_focus(screen, logits_of, is_lens, errors, run, batch_size=2 * detector.settings.batch_size)
+
+
 def train_own_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
     """Give a detector for many surveys a copy of its screen, trained further on the examples that have band planes.
 
     Where there is a loupe, the paper recipe's scenes are left to it. Their lenses look like compact spirals, which the
     screen would then list too.
     """
-    screen, known = deepcopy(detector.screen), [each for each in examples if len(each.view) > PLANES]
+    known = [each for each in examples if len(each.view) > PLANES]
     if detector.settings.has_loupe:
         known = [each for each in known if each.is_realistic]
-    is_lens = np.array([len(each.boxes) > 0 for each in known])
-    if not screen or len(set(is_lens)) < 2:
-        return
-
-    def logits_of(rng: np.random.Generator, rows: np.ndarray) -> torch.Tensor:
-        drawn = [known[row] for row in rows]
-        return screen(_batch(rng, detector, drawn, [each.view for each in drawn], without_bands=0))
-
-    errors = np.abs(expit(first_logits(detector, [each.view for each in known])) - is_lens)
-    fit_with_focus(screen, logits_of, is_lens, errors, run, batch_size=2 * detector.settings.batch_size)
-    detector.own_screen = screen
+    if detector.screen and len({len(each.boxes) > 0 for each in known}) == 2:
+        detector.own_screen = deepcopy(detector.screen)
+        refine_screen(replace(detector, screen=detector.own_screen), known, run)
 
 
 def _mask_rcnn_losses(detector: Detector, pools: Sequence[Pool], rng: np.random.Generator) -> Losses:
@@ -188,18 +193,20 @@ def train_mask_rcnn(detector: Detector, pools: Sequence[Pool], run: Run, held_ou
     return fit(detector.network, partial(_mask_rcnn_losses, detector, pools), run, judged)
 
 
+def screen_run(detector: Detector, run: Run) -> Run:
+    """The screen's share of the Mask R-CNN's run."""
+    return replace(
+        run,
+        steps=run.steps * detector.settings.screen_steps,
+        learning_rate=SCREEN_RATE * run.learning_rate,
+        label=f"{run.label}, screen",
+        checkpoint=run.checkpoint and run.checkpoint.with_suffix(".screen.pt"),
+    )
+
+
 def train_detector(
     detector: Detector, pools: Sequence[Pool], run: Run, held_out: Sequence[Pool] = ()
 ) -> dict[str, Curve]:
     """Train both networks in place, and return their learning curves."""
-    curves = {}
-    if detector.screen:
-        own = replace(
-            run,
-            steps=run.steps * detector.settings.screen_steps,
-            learning_rate=SCREEN_RATE * run.learning_rate,
-            label=f"{run.label}, screen",
-            checkpoint=run.checkpoint and run.checkpoint.with_suffix(".screen.pt"),
-        )
-        curves["screen"] = train_screen(detector, pools, own, held_out)
+    curves = {"screen": train_screen(detector, pools, screen_run(detector, run), held_out)} if detector.screen else {}
     return curves | {"Mask R-CNN": train_mask_rcnn(detector, pools, run, held_out)}

@@ -9,6 +9,7 @@ from arcsift.imaging.sources import find_peaks
 MIN_FWHM_PX = 1.6
 LEAST_SOURCES = 8
 LEAST_BAND_SIGNIFICANCE = 10
+BLUR_RANGE = (0.3, 5)
 _RADII = np.arange(0, 12, 0.25)
 _SPOKES = _RADII[:, None] * np.exp(2j * np.pi * np.arange(8) / 8)
 
@@ -62,4 +63,4 @@ def band_blurs(frame: Frame) -> np.ndarray:
     squares, fwhm = _widths(stacks) ** 2, psf_fwhm(widths)
     assert fwhm
     blurs = np.sqrt(np.maximum(fwhm**2 + squares[1:] - squares[0], MIN_FWHM_PX**2)) / fwhm
-    return np.where(stacks[1:, 0] > LEAST_BAND_SIGNIFICANCE, blurs, 1)
+    return np.where(stacks[1:, 0] > LEAST_BAND_SIGNIFICANCE, blurs.clip(*BLUR_RANGE), 1)

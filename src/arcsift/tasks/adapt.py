@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from scipy.special import logit
 
 from arcsift.arcs.finder import ArcFinder, save_finder
-from arcsift.detect.learning import train_detector
+from arcsift.detect.learning import refine_screen, screen_run, train_mask_rcnn
 from arcsift.detect.network import Detector, save_detector
 from arcsift.errors import InputError
 from arcsift.parallel import run_jobs
@@ -76,15 +77,16 @@ def _tuned_detector(
     real = real_examples(own, model, patches, variants=variants, injections=injections, cores=cores)
     if not real["injected"]:
         raise InputError(f"{settings.images}: no galaxy there is bright and extended enough to put arcs around")
-    mocks, _ = mock_examples(own, range(tuning.injections), cores=cores)
+    mocks, _ = mock_examples(own, range(tuning.injections // 2), cores=cores)
     pools = mixed_pools(detector, mocks, real, REAL_SHARE)
     key = str(
         (settings.model_dump(), [(patch.image.name, patch.box, patch.lenses, patch.not_lenses) for patch in patches])
     )
+    run = Run(tuning.steps, tuning.learning_rate, settings.seed, "detector", checkpoint, key)
     with threads(cores):
-        train_detector(
-            detector, pools, Run(tuning.steps, tuning.learning_rate, settings.seed, "detector", checkpoint, key)
-        )
+        if detector.screen:
+            refine_screen(detector, list(chain(mocks, *real.values())), screen_run(detector, run))
+        train_mask_rcnn(detector, pools, run)
     detector.training = {
         "start": old.training,
         "adapted_on": {kind: len(each) for kind, each in real.items()},
