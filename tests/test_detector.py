@@ -13,9 +13,10 @@ from toys import SCALE, lens_image
 from arcsift import models
 from arcsift.detect.example_files import save_examples
 from arcsift.detect.examples import Example, examples_of
-from arcsift.detect.inference import detect, first_logits
+from arcsift.detect.inference import detect
 from arcsift.detect.learning import _augmented, _batch, balanced, train_detector, train_own_screen, train_screen
 from arcsift.detect.network import Detector, load_detector, new_detector, save_detector
+from arcsift.detect.scoring import first_logits
 from arcsift.detect.screen import Screen
 from arcsift.detect.windows import place_windows
 from arcsift.errors import InputError

@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from arcsift.detect.examples import Example
 from arcsift.detect.focus import LENS_SHARE, fit_with_focus
-from arcsift.detect.inference import first_logits
 from arcsift.detect.network import Detector, sample_for
+from arcsift.detect.scoring import first_logits
 
 # isort: split
 from mmdet.structures.mask import BitmapMasks

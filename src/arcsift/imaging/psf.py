@@ -15,7 +15,7 @@ _SPOKES = _RADII[:, None] * np.exp(2j * np.pi * np.arange(8) / 8)
 
 
 def _profiles(plane: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """(place, radius): the light about each complex position, over that at the last radius."""
+    """(place, radius): the light about each complex position, minus that at the last radius."""
     points = places[:, None, None] + _SPOKES
     profiles = np.median(map_coordinates(plane, [points.imag, points.real], order=1, mode="nearest"), axis=2)
     return profiles - profiles[:, -1:]

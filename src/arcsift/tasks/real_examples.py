@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from arcsift.detect.examples import Example, examples_of, labelled
-from arcsift.detect.inference import detect_in, first_logits
+from arcsift.detect.inference import detect_in
 from arcsift.detect.learning import Pool, hardest, with_hard_examples
 from arcsift.detect.network import Detector
+from arcsift.detect.scoring import first_logits
 from arcsift.detect.views import cut_view, place_views
 from arcsift.imaging.findings import Candidate
 from arcsift.imaging.frame import read_frame

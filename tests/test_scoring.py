@@ -10,8 +10,9 @@ from scipy.special import expit, logit
 from toys import LENS, SCALE, lens_image
 
 from arcsift import models
-from arcsift.detect.inference import _promising, detect_in
+from arcsift.detect.inference import detect_in
 from arcsift.detect.network import load_detector
+from arcsift.detect.scoring import _promising
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
 from arcsift.imaging.resampling import Square

@@ -1,0 +1,126 @@
+"""A logit for each window: a quick first look at all, a second at the promising ones, and the loupe's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from scipy.special import log_expit
+
+from arcsift.detect.centres import cut_centre
+from arcsift.detect.network import Detector
+from arcsift.detect.views import cut_view, stacked
+from arcsift.detect.windows import are_finest
+from arcsift.imaging.frame import Frame
+from arcsift.imaging.resampling import Square
+from arcsift.training import device, threads
+
+BATCH_WINDOWS = {"cpu": 24, "cuda": 512}
+SCREEN_WEIGHT = 0.7
+# Added to the loupe's logit, which is that of a sky with fewer lenses than the screen is shown.
+LOUPE_LIFT = 1.0
+# A window this far under the least wanted logit is hardly ever lifted over it by a second look.
+SECOND_LOOK_LOGITS = 1.5
+# A lens shows in several windows, of which only the best few are worth a second look.
+SAME_PLACE_PX, OUTSHONE_LOGITS = 14, 2.0
+TURNS = (
+    lambda views: views,
+    lambda views: views.flip(-1),
+    lambda views: views.transpose(-1, -2).flip(-1),
+    lambda views: views.transpose(-1, -2),
+)
+
+Look = Callable[[Detector, torch.Tensor], torch.Tensor]
+
+
+def batches(detector: Detector, views: Sequence[np.ndarray]) -> Iterator[torch.Tensor]:
+    size = BATCH_WINDOWS[device().type]
+    for start in range(0, len(views), size):
+        yield torch.from_numpy(stacked(views[start : start + size], detector.planes)).to(device()).float()
+
+
+def _swin_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+    network: Any = detector.network
+    return network.rpn_head(network.extract_feat(windows))[0]
+
+
+def _first_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+    return detector.screen(windows) if detector.screen else _swin_look(detector, windows)
+
+
+def _turned_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
+    return torch.stack([_first_look(detector, turn(windows)) for turn in TURNS]).mean(dim=0)
+
+
+def _logits(detector: Detector, look: Look, views: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0), *(look(detector, batch).cpu().numpy() for batch in batches(detector, views))])
+
+
+@threads(1)
+@torch.inference_mode()
+def first_logits(detector: Detector, views: Sequence[np.ndarray]) -> np.ndarray:
+    """A quick logit for each window: the screen's or, without one, the Mask R-CNN's."""
+    return _logits(detector, _first_look, views) + detector.logit_offset
+
+
+def _promising(squares: Sequence[Square], logits: np.ndarray, least: float) -> list[int]:
+    """The windows whose first logits are near `least` or over it, and not far under that of one in the same place."""
+    rows = np.flatnonzero(logits + SECOND_LOOK_LOGITS >= least)
+    places, own = np.array(squares).reshape(-1, 4)[rows], logits[rows]
+    points, reaches = places[:, :2], SAME_PLACE_PX * places[:, 2]
+    pairs = KDTree(points).query_pairs(reaches.max(initial=0), output_type="ndarray")
+    one, other = np.vstack([pairs, pairs[:, ::-1]]).T
+    same_place = np.hypot(*(points[one] - points[other]).T) < np.minimum(reaches[one], reaches[other])
+    return np.delete(rows, one[same_place & (own[other] > own[one] + OUTSHONE_LOGITS)]).tolist()
+
+
+def _second_look(
+    detector: Detector, frame: Frame, windows: list[tuple[Square, np.ndarray]], least: float
+) -> np.ndarray:
+    """Each window's median logit over its zooms, or one under `least`. A chance alignment seldom passes at several.
+
+    At each zoom, the first look is averaged over four orientations, and blended with the Mask R-CNN's logit.
+    """
+    settings, count = detector.settings, len(detector.settings.zooms)
+    views = [
+        view if zoom == 1 else cut_view(frame, square._replace(step=zoom * square.step), settings)
+        for square, view in windows
+        for zoom in settings.zooms
+    ]
+
+    def medians(logits: np.ndarray) -> np.ndarray:
+        return np.median(logits.reshape(-1, count), axis=1) + detector.logit_offset
+
+    logits = _logits(detector, _turned_look, views)
+    if detector.screen and settings.blend == "both":
+        # This blend is under both of its parts, so the Mask R-CNN need not see what the screen has turned down.
+        rows = np.flatnonzero((medians(logits) >= least).repeat(count))
+        logits[rows] = -np.logaddexp(-logits[rows], -_logits(detector, _swin_look, [views[row] for row in rows]))
+    elif detector.screen:
+        logits = SCREEN_WEIGHT * logits + (1 - SCREEN_WEIGHT) * _logits(detector, _swin_look, views)
+    return medians(logits)
+
+
+def _loupe_logits(detector: Detector, frame: Frame, squares: Sequence[Square]) -> np.ndarray:
+    """−∞ for the windows that the loupe does not read."""
+    logits = np.full(len(squares), -np.inf)
+    if not detector.loupe or not (finest := np.flatnonzero(are_finest(frame, squares)).tolist()):
+        return logits
+    centres = torch.from_numpy(np.stack([cut_centre(frame, squares[n]) for n in finest])).to(device())
+    logits[finest] = detector.loupe(detector.loupe.centred(centres)).cpu().numpy()
+    if not detector.own_screen:
+        return logits + LOUPE_LIFT + detector.logit_offset
+    # On a real sky, a clumpy galaxy can pass for any unresolved lens, so these rank under those with clear arcs.
+    return detector.settings.loupe_ceiling + log_expit(logits) + detector.logit_offset
+
+
+def window_logits(
+    detector: Detector, frame: Frame, squares: Sequence[Square], views: Sequence[np.ndarray], least: float
+) -> np.ndarray:
+    """The final logits of the windows that reach `least`. The others get some value under it."""
+    logits = _loupe_logits(detector, frame, squares)
+    passed = _promising(squares, first_logits(detector, views), least)
+    second = _second_look(detector, frame, [(squares[index], views[index]) for index in passed], least)
+    logits[passed] = np.maximum(logits[passed], second)
+    return logits
