@@ -28,17 +28,12 @@ def _widths(profiles: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(widths**2 - 1.2, 0))
 
 
-def _sources(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """The places and widths of the bright peaks. Cosmic rays and hot pixels, which are narrower, are left out."""
+def bright_sources(frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    """The complex places and FWHM in pixels of the bright peaks, without the narrower cosmic rays and hot pixels."""
     peaks = find_peaks(frame, 1.5, 12)[:300]
     places = peaks[:, 0] - frame.box.x0 + 1j * (peaks[:, 1] - frame.box.y0)
     widths = _widths(_profiles(frame.light, places))
     return places[widths >= MIN_FWHM_PX], widths[widths >= MIN_FWHM_PX]
-
-
-def source_widths(frame: Frame) -> np.ndarray:
-    """The FWHM in pixels of the frame's bright sources."""
-    return _sources(frame)[1]
 
 
 def psf_fwhm(widths: np.ndarray) -> float | None:
@@ -46,12 +41,11 @@ def psf_fwhm(widths: np.ndarray) -> float | None:
     return float(np.percentile(widths, 10)) if len(widths) else None
 
 
-def band_blurs(frame: Frame) -> np.ndarray:
+def band_blurs(frame: Frame, places: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Each band's PSF width over that of the summed light, from a stack of the more compact half of the sources.
 
     It is 1 where the sources are too few, or too faint in that band, to tell.
     """
-    places, widths = _sources(frame)
     if len(places) < LEAST_SOURCES:
         return np.ones(len(frame.bands))
     compact = places[widths <= np.median(widths)]

@@ -13,7 +13,7 @@ from arcsift.imaging.image import Exposure, Image
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.masks import user_mask
 from arcsift.imaging.pixels import MODEL_SCALES_ARCSEC, Pixels
-from arcsift.imaging.psf import psf_fwhm, source_widths
+from arcsift.imaging.psf import bright_sources, psf_fwhm
 from arcsift.imaging.registration import box_on, registered
 from arcsift.imaging.tiles import Box
 from arcsift.instruments import load_instrument, packaged_names
@@ -48,7 +48,7 @@ def stated_scale(exposure: Exposure, settings: SearchSettings) -> tuple[float, s
 def estimate_scale(pixels: Pixels) -> tuple[float, str]:
     """A scale that gives the sharpest sources a width that the models know. Sizes on the sky are then nominal."""
     middle = Box.around(pixels.shape[1] / 2, pixels.shape[0] / 2, 500).clip(pixels.box)
-    fwhm = psf_fwhm(source_widths(read_frame(pixels, middle)))
+    fwhm = psf_fwhm(bright_sources(read_frame(pixels, middle))[1])
     if fwhm is None:
         return ASSUMED_SCALE_ARCSEC, "an estimate, as nothing states it (give --pixel-scale)"
     scale = round(float(np.clip(ASSUMED_PSF_ARCSEC / fwhm, 0.04, 0.12)), 2)

@@ -9,7 +9,7 @@ import numpy as np
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.pixels import Pixels
-from arcsift.imaging.psf import LEAST_SOURCES, band_blurs, psf_fwhm, source_widths
+from arcsift.imaging.psf import LEAST_SOURCES, band_blurs, bright_sources, psf_fwhm
 from arcsift.imaging.reader import ZERO_POINT_KEYS, Reader
 from arcsift.imaging.truth import TrueLens
 from arcsift.mock.injection import Conditions, host_galaxies, inject, shot_noise
@@ -65,12 +65,12 @@ class Sky:
 
 
 def measured(frame: Frame, wavelengths: np.ndarray) -> Conditions:
-    widths = source_widths(frame)
+    places, widths = bright_sources(frame)
     # A stamp may hold no star at all; its narrowest galaxy then only bounds the PSF.
     typical = SPACE_PSF_PX if frame.source.working_scale < 0.125 else GROUND_PSF_PX
     fwhm = psf_fwhm(widths) or typical
     fwhm = max(fwhm if len(widths) >= LEAST_SOURCES else min(fwhm, typical), 1.8)
-    return Conditions(wavelengths, fwhm, shot_noise(frame), band_blurs(frame))
+    return Conditions(wavelengths, fwhm, shot_noise(frame), band_blurs(frame, places, widths))
 
 
 def _zero_point(cards: dict) -> float | None:
