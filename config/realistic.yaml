@@ -2,4 +2,11 @@
 mock: {recipe: realistic, bands: [g, r, i]}
 sample: {validation_tiles: 20, test_tiles: 300, blank_tiles: 2400, tiles_per_job: 300}
 restore: {compare: false}
-detector: {scenes: 3000, scenes_per_job: 300, screen_channels: 24, steps: 250, screen_steps: 26}
+detector:
+  scenes: 9000
+  scenes_per_job: 300
+  screen_channels: 32
+  batch_size: 64
+  steps: 500
+  screen_steps: 6
+  focus_steps: 15000

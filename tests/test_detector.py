@@ -17,7 +17,7 @@ from arcsift.detect.inference import detect
 from arcsift.detect.learning import _augmented, _batch, balanced, train_detector, train_own_screen, train_screen
 from arcsift.detect.network import Detector, load_detector, new_detector, save_detector
 from arcsift.detect.scoring import first_logits
-from arcsift.detect.screen import Screen
+from arcsift.detect.screen import Screen, _Wrap
 from arcsift.detect.windows import place_windows
 from arcsift.errors import InputError
 from arcsift.imaging.frame import read_frame
@@ -219,6 +219,10 @@ def test_the_screen_does_not_see_half_a_turn():
     screen, windows = Screen(3, 8).eval(), 30 * torch.randn(4, 3, 56, 56)
     torch.testing.assert_close(screen(windows), screen(windows.flip(-1, -2)), atol=1e-4, rtol=0)
     assert (screen(windows) - screen(windows.roll(5, -1))).abs().max() > 1e-3
+
+
+def test_the_screens_wrapping_has_the_right_gradient():
+    assert torch.autograd.gradcheck(_Wrap.apply, torch.randn(2, 2, 3, 4, dtype=torch.float64, requires_grad=True))
 
 
 def test_the_screen_learns_arcs_at_angles_that_it_was_not_shown(pretrained):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from astropy.io import fits
@@ -16,10 +17,10 @@ from arcsift.imaging.pixels import array_pixels
 from arcsift.instruments import FOLDER, load_instrument
 from arcsift.mock import catalogue, cosmodc2, lens_population
 from arcsift.mock.colours import I_BAND, R_BAND
-from arcsift.mock.injection import Conditions, inject, shot_noise
+from arcsift.mock.conditions import Conditions, measured, shot_noise
+from arcsift.mock.injection import host_galaxies, inject
 from arcsift.mock.observation import Camera, draw_scene, instrument_of
 from arcsift.settings import MockSettings
-from arcsift.tasks.real_sky import measured
 from arcsift.tasks.simulate import simulate
 
 FIELD = catalogue.generate(np.random.default_rng(0), 900, 900, 55.6)
@@ -222,6 +223,44 @@ def test_injected_arcs_have_the_asked_snr_and_leave_the_rest_alone():
     assert np.linalg.norm(added) == pytest.approx(40, rel=0.01)
     assert np.average(np.hypot(columns - 90, rows - 70), weights=added.sum(axis=0)) == pytest.approx(2 / SCALE, rel=0.3)
     assert lens.snr == pytest.approx(40)
+
+
+@pytest.mark.parametrize("smoothing", [0.5, 0.9, 1.4])
+def test_injected_snr_is_that_before_the_noise_was_smoothed(smoothing):
+    rng = np.random.default_rng(0)
+    image = cv2.GaussianBlur(rng.normal(size=(300, 300)), (0, 0), smoothing)[None]
+    conditions = Conditions(np.array([6200.0]), 4, np.zeros(1), np.ones(1))
+    pixels, _ = inject(rng, read_frame(array_pixels(image, 0.1)), conditions, (150, 150), 2.0, 40)
+    assert np.linalg.norm(pixels.read(pixels.box) - image) == pytest.approx(40, rel=0.1)
+
+
+def test_the_shot_noise_of_injected_arcs_is_as_smooth_as_the_sky():
+    image = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(300, 300)), (0, 0), 1.2)[None]
+    frame = read_frame(array_pixels(image, 0.1))
+
+    def with_arcs(slope):
+        conditions = Conditions(np.array([6200.0]), 4, np.array([slope]), np.ones(1))
+        return inject(np.random.default_rng(1), frame, conditions, (150, 150), 2.0, 200)[0].read(frame.box)[0]
+
+    noise = with_arcs(1e-4) - with_arcs(0)
+    # Neighbours in noise smoothed by σ have a correlation of exp(−1 / 4σ²).
+    assert np.corrcoef(noise[1:].ravel(), noise[:-1].ravel())[0, 1] == pytest.approx(np.exp(-1 / 5.76), abs=0.06)
+
+
+def test_arcs_go_to_the_redder_galaxies():
+    (y, x), places = np.mgrid[:400, :400], [(80, 80), (80, 320), (320, 80), (320, 320)]
+    colours = np.array([[10, 60], [60, 40], [50, 50], [15, 80]])
+    galaxies = np.stack([np.exp(-np.hypot(x - u, y - v) / 5) for u, v in places])
+    image = np.tensordot(colours.T, galaxies, 1) + np.random.default_rng(0).normal(size=(2, 400, 400))
+    assert host_galaxies(read_frame(array_pixels(image, 0.2)), 3).round().tolist() == [[320, 320], [80, 80]]
+
+
+def test_the_realistic_recipe_keeps_to_the_asked_lens_sizes_and_source_magnitudes():
+    sky = {"recipe": "realistic", "size_px": 500, "lenses_per_arcmin2": 20, "min_einstein_radius_arcsec": 1.5}
+    faint, bright = (scene_of(**sky, source_mag=mag).lenses for mag in (25, 22.5))
+    assert min(lens.deflector.einstein_radius for lens in faint + bright) >= 1.5
+    fluxes = [np.median([lens.arcs[:, 5].sum() / lens.magnification for lens in each]) for each in (faint, bright)]
+    assert 22.5 - 2.5 * np.log10(fluxes) == pytest.approx([25, 22.5], abs=0.8)
 
 
 def test_each_bands_psf_is_measured_and_injected():

@@ -1,5 +1,6 @@
 """Which windows the detector looks at twice, and how it scores them."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from toys import LENS, SCALE, lens_image
 
 from arcsift import models
 from arcsift.detect.inference import detect_in
-from arcsift.detect.network import load_detector
+from arcsift.detect.network import load_detector, save_detector
 from arcsift.detect.scoring import _promising
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
@@ -32,6 +33,23 @@ def test_a_windows_score_is_the_median_of_its_zooms_whatever_the_least_score(sca
     assert low < middle - 0.1 < middle + 0.1 < high
     assert score(2, (0.6, 1, 2.5)) == pytest.approx(middle, abs=1e-3)
     assert score(2, (0.6, 1, 2.5), least=expit(middle - 0.05)) == pytest.approx(middle, abs=1e-3)
+
+
+def test_an_untuned_screen_has_a_limited_say_and_is_saved(tmp_path):
+    detector = load_detector(models.PACKAGED / "detector").for_unfamiliar_sky()
+    detector.settings = detector.settings.model_copy(update={"blend": "mean"})
+    frame = read_frame(array_pixels(lens_image(), 0.08))
+
+    def score(doubt):
+        untuned = deepcopy(detector.screen)
+        untuned.whole[-1].bias.data -= doubt
+        save_detector(replace(detector, untuned_screen=untuned), tmp_path)
+        return logit(detect_in(load_detector(tmp_path), frame, [Square(*LENS, 1, 56)], 0)[0].score)
+
+    alone = logit(detect_in(detector, frame, [Square(*LENS, 1, 56)], 0)[0].score)
+    assert score(0) == pytest.approx(alone, abs=0.01)
+    assert score(2) == pytest.approx(alone - 2 * 0.3 * 0.7, abs=0.01)
+    assert score(100) == pytest.approx(score(50)) and score(50) < score(2)
 
 
 def test_a_far_better_window_hides_those_in_its_place_but_no_small_lens_in_its_field():

@@ -106,7 +106,7 @@ def test_adapt_and_completeness_run_on_a_users_images(tmp_path):
     mock = MockSettings(recipe="realistic", instrument="desi_legacy", size_px=240, lenses_per_arcmin2=1)
     truth = simulate(mock, range(4), tmp_path / "survey", seed=2)
     truth["ra", "dec"].write(tmp_path / "lenses.csv")
-    tuning = "tuning={injections: 60, steps: 3, trials: 60}"
+    tuning = "tuning={injections: 60, scenes: 4, steps: 3, trials: 60}"
     workflow(tmp_path, "adapt", "completeness", "--config", "images=survey", "lenses=lenses.csv", tuning)
     summary = Table.read(tmp_path / "results/adapt/summary.ecsv")
     before, after, verdict = summary[:3]

@@ -56,8 +56,9 @@ class MockSettings(Section):
     galaxies_per_arcmin2: float = Field(55.6, ge=1, le=500, description="Mean density of galaxies.")
     lenses_per_arcmin2: float = Field(1.4, ge=0, le=50, description="Mean density of lenses.")
     min_einstein_radius_arcsec: float = Field(
-        0.2, ge=0.05, le=5, description="Paper recipe: smallest Einstein radius of a deflector, for a source at z = 10."
+        0.2, ge=0.05, le=5, description="Smallest Einstein radius; in the paper recipe, for a source at z = 10."
     )
+    source_mag: float = Field(24.6, ge=18, le=30, description="Realistic recipe: mean i magnitude of unlensed sources.")
     min_magnification: float = Field(20, ge=2, le=100, description="Paper recipe: least magnification of a source.")
     catalogue: Path | None = Field(None, description="A CosmoDC2 table to draw galaxies from; empty generates them.")
     source_stamps: Path | None = Field(None, description="Realistic recipe: a FITS file of galaxy stamps to lens.")
@@ -113,6 +114,9 @@ class DetectorSettings(Section):
         16, ge=0, le=128, description="Compact detector: width of the screen's first layer; 0 leaves the screen out."
     )
     screen_steps: int = Field(8, ge=1, description="Steps of the screen for each step of the Mask R-CNN.")
+    focus_steps: int = Field(
+        0, ge=0, description="Further steps of the screen, mostly on the mock examples that it still gets wrong."
+    )
     loupe_steps: int = Field(
         0,
         ge=0,
@@ -239,6 +243,7 @@ class TuningSettings(Section):
     """`adapt` and `completeness`, which inject lenses into the user's images."""
 
     injections: int = Field(3000, ge=10, description="`adapt`: lenses to inject.")
+    scenes: int = Field(1600, ge=1, description="`adapt`: mock scenes of an instrument like yours, in three bands.")
     steps: int = Field(260, ge=1, description="`adapt`: fine-tuning steps of the Mask R-CNN; the screen takes 14 each.")
     learning_rate: float = Field(6e-4, gt=0, le=1, description="`adapt`: peak learning rate.")
     held_out: float = Field(0.25, gt=0, lt=1, description="`adapt`: share of the sky kept for judging the result.")

@@ -52,7 +52,7 @@ def is_visible(frame: Frame, lens: TrueLens) -> bool:
     """Whether the arcs stand out from the noise, and from the unevenness of the galaxy that they lie on."""
     part = lens.mask_box.clip(frame.box)
     arcs = lens.significance[part.within(lens.mask_box)]
-    under = np.maximum(frame.light[part.within(frame.box)] - arcs, 0)
+    under = np.maximum(frame.light[part.within(frame.box)] / frame.smoothing.white_noise.min() - arcs, 0)
     return (
         lens.snr >= MIN_TRAINING_SNR
         and np.sum(arcs**2 / (1 + (UNEVENNESS * under) ** 2)) > (0.6 * MIN_TRAINING_SNR) ** 2

@@ -15,6 +15,7 @@ from arcsift.detect.examples import Example
 from arcsift.detect.focus import LENS_SHARE, fit_with_focus
 from arcsift.detect.network import Detector, sample_for
 from arcsift.detect.scoring import first_logits
+from arcsift.detect.screen import Screen
 
 # isort: split
 from mmdet.structures.mask import BitmapMasks
@@ -114,6 +115,11 @@ def _lens_loss(logits: torch.Tensor, examples: Sequence[Example]) -> torch.Tenso
     )
 
 
+def _screen_logits(screen: Screen, batch: torch.Tensor) -> torch.Tensor:
+    with mixed_precision():
+        return screen(batch).float()
+
+
 def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: Sequence[Pool] = ()) -> Curve:
     """Train in place, and return the learning curve."""
     screen, size = detector.screen, 2 * detector.settings.batch_size
@@ -121,25 +127,26 @@ def train_screen(detector: Detector, pools: Sequence[Pool], run: Run, held_out: 
 
     def losses_of(pools: Sequence[Pool], size: int, rng: np.random.Generator) -> Losses:
         examples = _drawn(rng, pools, size)
-        return {
-            "screen": _lens_loss(screen(_batch(rng, detector, examples, [each.view for each in examples])), examples)
-        }
+        batch = _batch(rng, detector, examples, [each.view for each in examples])
+        return {"screen": _lens_loss(_screen_logits(screen, batch), examples)}
 
     judged = partial(losses_of, held_out, max(size, HELD_OUT_WINDOWS)) if held_out else None
     return fit(screen, partial(losses_of, pools, size), run, judged)
 
 
-def refine_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
+def refine_screen(
+    detector: Detector, examples: Sequence[Example], run: Run, without_bands: float = WITHOUT_BANDS_SHARE
+) -> Curve:
     """Train the screen further in place, mostly on the examples that it still gets wrong."""
     screen, is_lens = detector.screen, np.array([len(each.boxes) > 0 for each in examples])
     assert screen
 
     def logits_of(rng: np.random.Generator, rows: np.ndarray) -> torch.Tensor:
         drawn = [examples[row] for row in rows]
-        return screen(_batch(rng, detector, drawn, [each.view for each in drawn], without_bands=0))
+        return _screen_logits(screen, _batch(rng, detector, drawn, [each.view for each in drawn], without_bands))
 
     errors = np.abs(expit(first_logits(detector, [each.view for each in examples]) - detector.logit_offset) - is_lens)
-    fit_with_focus(screen, logits_of, is_lens, errors, run, batch_size=2 * detector.settings.batch_size)
+    return fit_with_focus(screen, logits_of, is_lens, errors, run, batch_size=2 * detector.settings.batch_size)
 
 
 def train_own_screen(detector: Detector, examples: Sequence[Example], run: Run) -> None:
@@ -153,7 +160,7 @@ def train_own_screen(detector: Detector, examples: Sequence[Example], run: Run) 
         known = [each for each in known if each.is_realistic]
     if detector.screen and len({len(each.boxes) > 0 for each in known}) == 2:
         detector.own_screen = deepcopy(detector.screen)
-        refine_screen(replace(detector, screen=detector.own_screen), known, run)
+        refine_screen(replace(detector, screen=detector.own_screen), known, run, without_bands=0)
 
 
 def _mask_rcnn_losses(detector: Detector, pools: Sequence[Pool], rng: np.random.Generator) -> Losses:

@@ -28,7 +28,7 @@ from arcsift.imaging.frame import Frame
 from arcsift.settings import DetectorSettings, check
 from arcsift.training import device, restore_weights, weights_of
 
-SMALL_NETWORKS = ("screen", "own_screen", "loupe")
+SMALL_NETWORKS = ("screen", "own_screen", "loupe", "untuned_screen")
 
 
 @dataclass
@@ -53,6 +53,8 @@ class Detector:
     """In place of `screen` on the images of its own instrument."""
     loupe: Loupe | None = None
     """For the smallest lenses in the images of its own instrument."""
+    untuned_screen: Screen | None = None
+    """The screen that `adapt` started from. It remembers the rare impostors that a short tuning forgets."""
 
     def for_unfamiliar_sky(self) -> Self:
         offset = self.logit_offset if self.unfamiliar_offset is None else self.unfamiliar_offset

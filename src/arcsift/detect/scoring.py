@@ -1,6 +1,7 @@
 """A logit for each window: a quick first look at all, a second at the promising ones, and the loupe's."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from arcsift.training import device, threads
 
 BATCH_WINDOWS = {"cpu": 24, "cuda": 512}
 SCREEN_WEIGHT = 0.7
+# The untuned screen may be blind to an instrument's lenses, so its doubts count only so far.
+UNTUNED_WEIGHT, LEAST_UNTUNED_LOGIT = 0.3, -4.0
 # Added to the loupe's logit, which is that of a sky with fewer lenses than the screen is shown.
 LOUPE_LIFT = 1.0
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
@@ -50,7 +53,13 @@ def _first_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
 
 
 def _turned_look(detector: Detector, windows: torch.Tensor) -> torch.Tensor:
-    return torch.stack([_first_look(detector, turn(windows)) for turn in TURNS]).mean(dim=0)
+    def turned(network: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
+        return torch.stack([network(turn(windows)) for turn in TURNS]).mean(dim=0)
+
+    logits = turned(partial(_first_look, detector))
+    if not detector.untuned_screen:
+        return logits
+    return logits.lerp(turned(detector.untuned_screen).clamp(min=LEAST_UNTUNED_LOGIT), UNTUNED_WEIGHT)
 
 
 def _logits(detector: Detector, look: Look, views: Sequence[np.ndarray]) -> np.ndarray:

@@ -15,6 +15,21 @@ ANGLES = 48
 ZOOM_SCATTER = 0.04
 
 
+class _Wrap(torch.autograd.Function):
+    """Pads the last axis with its other end. Autograd's own gradient of this takes a quarter of a training step."""
+
+    @staticmethod
+    def forward(_: object, planes: torch.Tensor) -> torch.Tensor:
+        return torch.cat([planes[..., -1:], planes, planes[..., :1]], dim=-1)
+
+    @staticmethod
+    def backward(_: object, padded: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        gradient = padded[..., 1:-1].clone()
+        gradient[..., -1] += padded[..., 0]
+        gradient[..., 0] += padded[..., -1]
+        return gradient
+
+
 class _Layer(nn.Module):
     """A convolution that wraps round in angle."""
 
@@ -24,7 +39,7 @@ class _Layer(nn.Module):
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        result = self.norm(self.convolution(torch.cat([planes[..., -1:], planes, planes[..., :1]], dim=-1)))
+        result = self.norm(self.convolution(_Wrap.apply(planes)))
         return functional.relu(result + planes if result.shape == planes.shape else result)
 
 

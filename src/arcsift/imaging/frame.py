@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import logit
 
-from arcsift.imaging.noise import noise_correlation, pixel_noise, sky_level
+from arcsift.imaging.noise import Smoothing, halved, noise_correlation, noise_smoothing, pixel_noise, sky_level
 from arcsift.imaging.pixels import Pixels
 from arcsift.imaging.tiles import Box
 
@@ -69,18 +69,13 @@ class Frame:
         return self.sums.sum(axis=0) * self.light_scale
 
     @cached_property
-    def correlation(self) -> np.ndarray:
-        """How many times noisier than white each band is."""
-        return np.array([noise_correlation(plane) for plane in _halved(self.bands)])
+    def smoothing(self) -> Smoothing:
+        return noise_smoothing(self.bands)
 
     def covering(self, box: Box) -> "Frame":
         """This frame if it holds all that the image has of `box`; otherwise that box, read and calibrated alike."""
         wanted = box.clip(self.source.box)
         return self if wanted.clip(self.box) == wanted else read_frame(self.source, wanted, self.calibration)
-
-
-def _halved(bands: np.ndarray) -> np.ndarray:
-    return np.stack([cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in bands])
 
 
 def _flat_patches(plane: np.ndarray, side: int) -> np.ndarray | None:
@@ -115,7 +110,7 @@ def _band_weights(bands: np.ndarray) -> np.ndarray:
     """
     if len(bands) == 1 or min(bands.shape[1:]) < 16:
         return np.full((1, len(bands)), len(bands) ** -0.5, np.float32)
-    coarse = _halved(bands)
+    coarse = halved(bands)
     total = coarse.sum(axis=0)
     sharp = (total - cv2.blur(total, (5, 5)))[2:-2, 2:-2]
     count = max(4, sharp.size // 1000)
@@ -125,7 +120,7 @@ def _band_weights(bands: np.ndarray) -> np.ndarray:
     signal = np.maximum((signal / (np.linalg.norm(signal, axis=0) + 3)).mean(axis=1), 0)
     # White noise halves on binning; noise that does not is correlated, and its band is shallower than it seems.
     has_data = coarse.any(axis=(1, 2))
-    correlation = np.array([noise_correlation(plane) for plane in coarse])
+    correlation = noise_correlation(coarse)
     # Far more so than the others is a band resampled from larger pixels, such as Euclid's infrared beside VIS.
     blur = np.maximum(correlation / correlation[has_data].min(initial=np.inf) / UPSAMPLED_RATIO, 1)
     weights = np.sqrt(signal + 0.02 * signal.max() + 1e-9) / np.minimum(correlation, 2) ** 2 / blur**3 * has_data

@@ -1,9 +1,22 @@
 """The level and noise of the sky, measured from the pixels alone."""
 
+from functools import cache
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
 MAD_TO_SIGMA = 1.4826
 SAMPLE_SIZE = 20_000
+SMOOTHINGS_PX = (0.1, 0.4, 0.5, 0.6, 0.7, 0.8, 1.0, 1.25, 1.5, 2)
+
+
+class Smoothing(NamedTuple):
+    """Per band, the Gaussian that would turn white noise into the image's."""
+
+    sigma_px: np.ndarray
+    white_noise: np.ndarray
+    """The noise before it, over the pixel noise. It is this that hides anything wider than the Gaussian."""
 
 
 def median(values: np.ndarray) -> float:
@@ -36,9 +49,28 @@ def pixel_noise(plane: np.ndarray, lag: int = 2) -> float:
     return robust_sigma(curvature) / 6**0.5
 
 
-def noise_correlation(halved: np.ndarray) -> float:
-    """How many times noisier than white a plane of unit pixel noise is, from its means over 2 × 2 pixels."""
-    return max(2 * pixel_noise(halved), 1.0)
+def halved(bands: np.ndarray) -> np.ndarray:
+    return np.stack([cv2.resize(band, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for band in bands])
+
+
+def noise_correlation(coarse: np.ndarray) -> np.ndarray:
+    """How many times noisier than white the halved planes of bands with unit pixel noise are."""
+    return np.maximum([2 * pixel_noise(plane) for plane in coarse], 1.0)
+
+
+@cache
+def _smoothed_white_noise() -> tuple[np.ndarray, np.ndarray]:
+    """Its correlation and its pixel noise, for each of SMOOTHINGS_PX."""
+    white = np.random.default_rng(0).standard_normal((280, 280), np.float32)
+    planes = np.stack([cv2.GaussianBlur(white, (0, 0), sigma) for sigma in SMOOTHINGS_PX])
+    noise = np.array([pixel_noise(plane) for plane in planes])
+    return noise_correlation(halved(planes / noise[:, None, None])), noise / noise[0]
+
+
+def noise_smoothing(bands: np.ndarray) -> Smoothing:
+    """Of bands with unit pixel noise."""
+    seen, (known, noise) = noise_correlation(halved(bands)), _smoothed_white_noise()
+    return Smoothing(np.interp(seen, known, SMOOTHINGS_PX), np.interp(seen, known, 1 / noise))
 
 
 def sky_level(plane: np.ndarray, noise: float) -> float:

@@ -1,13 +1,12 @@
 """Putting lensed arcs around real galaxies, with the image's own PSF and noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from arcsift.imaging.frame import Frame
-from arcsift.imaging.noise import robust_sigma
 from arcsift.imaging.pixels import Pixels
 from arcsift.imaging.sources import extended_light, find_peaks
 from arcsift.imaging.tiles import Box
@@ -16,6 +15,7 @@ from arcsift.instruments import Band, Optics
 from arcsift.mock import lens_population
 from arcsift.mock.blobs import FLUX
 from arcsift.mock.colours import magnitudes_minus_absolute, nanomaggies
+from arcsift.mock.conditions import Conditions, noise_like
 from arcsift.mock.observation import true_lens
 from arcsift.mock.psf import Psf
 from arcsift.mock.rendering import footprint, render, to_pixel_units
@@ -25,31 +25,8 @@ HOST_SIGNIFICANCE = 15
 OLD_POPULATION = 0.02
 
 
-@dataclass(frozen=True)
-class Conditions:
-    """What was measured of a frame. `shot_noise` is, per band, the variance that light of one sky σ adds."""
-
-    wavelengths: np.ndarray
-    fwhm_px: float
-    shot_noise: np.ndarray
-    blurs: np.ndarray
-    """Each band's PSF width over `fwhm_px`."""
-
-
-def shot_noise(frame: Frame) -> np.ndarray:
-    """How the variance grows with the light, from a filter that passes pixel noise and hardly any real structure."""
-    slopes = []
-    for plane, valid in zip(frame.bands, frame.band_valid):
-        level, noise = cv2.blur(plane, (5, 5)), cv2.Sobel(plane, -1, 2, 2, ksize=3)
-        bright = valid & (level > 4) & (level < 60)
-        sky = robust_sigma(noise[valid & (level < 1)][::7])
-        enough = bright.sum() > 100 and sky > 0
-        slopes.append(((robust_sigma(noise[bright]) / sky) ** 2 - 1) / np.median(level[bright]) if enough else 0.0)
-    return np.clip(slopes, 0, 0.3)
-
-
 def host_galaxies(frame: Frame, fwhm_px: float) -> np.ndarray:
-    """(x, y) of the frame's brightest extended sources, brightest first."""
+    """(x, y) of the redder half of the frame's brightest extended sources, brightest first."""
     peaks = find_peaks(frame, max(fwhm_px / 2, 1.2), HOST_SIGNIFICANCE)
     if not len(peaks):
         return np.empty((0, 2))
@@ -59,7 +36,12 @@ def host_galaxies(frame: Frame, fwhm_px: float) -> np.ndarray:
     peaks = peaks[wide > 0.31 * narrow]
     area_arcmin2 = frame.valid.sum() * (frame.source.working_scale / 60) ** 2
     order = np.argsort(-extended_light(frame, peaks, 2 * fwhm_px), kind="stable")
-    return peaks[order[: 1 + round(HOSTS_PER_ARCMIN2 * area_arcmin2)], :2]
+    hosts = peaks[order[: 1 + round(HOSTS_PER_ARCMIN2 * area_arcmin2)], :2]
+    if len(frame.sums) < 2 or len(hosts) < 3:
+        return hosts
+    cores = (Box.around(x, y, 2 * fwhm_px).clip(frame.box).within(frame.box) for x, y in hosts)
+    blueness = np.arctan2(*np.transpose([frame.sums[:, *core].sum(axis=(1, 2)) for core in cores]))
+    return hosts[blueness <= np.median(blueness)]
 
 
 def inject(
@@ -101,12 +83,12 @@ def inject(
     arc = render([light], Psf(Optics(kind="moffat", fwhm_arcsec=fwhm * scale), bands, scale), box, floor) * valid
     slope = conditions.shot_noise[:, None, None]
     # Correlated noise hides an arc better than its pixel-to-pixel scatter says.
-    variance = frame.correlation[:, None, None] ** 2 + slope * np.maximum(under, 0)
+    variance = frame.smoothing.white_noise[:, None, None] ** 2 * (1 + slope * np.maximum(under, 0))
     if arc.sum() < 3e3:
         return None
     arc *= snr / np.sqrt((arc**2 / variance).sum())
     noise = frame.calibration.noise[:, None, None]
-    added = noise * (arc + np.sqrt(slope * np.maximum(arc, 0)) * rng.standard_normal(arc.shape))
+    added = noise * (arc + np.sqrt(slope * np.maximum(arc, 0)) * noise_like(rng, frame, box.shape))
 
     def read(wanted: Box) -> np.ndarray:
         values, part = frame.source.read(wanted), wanted.clip(box)

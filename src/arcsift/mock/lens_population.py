@@ -14,10 +14,14 @@ GROUP_RADIUS_ARCSEC = 1.8
 MAX_MEMBER_MASSES = 4
 
 
-def draw_einstein_radius(rng: np.random.Generator) -> float:
-    """Galaxies (80%), groups (16%) and clusters (4%)."""
-    typical, scatter = [(1.05, 0.5), (3.3, 0.4), (13, 0.45)][rng.choice(3, p=[0.8, 0.16, 0.04])]
-    return float(np.clip(typical * rng.lognormal(0, scatter), *EINSTEIN_RADII_ARCSEC))
+def draw_einstein_radius(
+    rng: np.random.Generator, least: float = 0, shares: tuple[float, float, float] = (0.8, 0.16, 0.04)
+) -> float:
+    """Galaxies, groups and clusters in these shares, before those under `least` arcsec are left out."""
+    while True:
+        typical, scatter = [(1.05, 0.5), (3.3, 0.4), (13, 0.45)][rng.choice(3, p=shares)]
+        if (radius := float(np.clip(typical * rng.lognormal(0, scatter), *EINSTEIN_RADII_ARCSEC))) >= least:
+            return radius
 
 
 def draw_redshifts(rng: np.random.Generator) -> tuple[float, float]:

@@ -46,17 +46,6 @@ def add_field(rng: np.random.Generator, scene: Scene, galaxies: np.ndarray) -> N
             scene.objects.append(transform(light, np.eye(2), galaxy["x"], galaxy["y"]))
 
 
-def add_bright_disks(rng: np.random.Generator, scene: Scene, per_arcmin2: float) -> None:
-    """Further spirals, rings and mergers like the field's, for training. Rings, the rarest there, are common here."""
-    places = scene.random_places(rng, per_arcmin2)
-    pool = catalogue.galaxies_of_magnitude(rng, catalogue.draw_magnitudes(rng, 5 * len(places), DETAIL_MAG))
-    for galaxy, place in zip(
-        pool[(pool["bulge_share"] < MOST_BULGE_IN_DISKS) & (pool["disk_axis_ratio"] >= EDGE_ON_AXIS_RATIO)], places
-    ):
-        galaxy["x"], galaxy["y"] = place
-        add_galaxy(rng, scene, galaxy, rng.choice(list(DISK_KINDS), p=(0.45, 0.15, 0.4)))
-
-
 def add_neighbours(rng: np.random.Generator, scene: Scene, x: float, y: float, radius: float, mag_i: float) -> None:
     """Unlensed galaxies, about as bright as lensed images, that lie by chance where such images would."""
     count = rng.integers(1, 4)
@@ -76,11 +65,10 @@ def add_massive_galaxy(
     *,
     is_lens: bool,
     radius: float | None = None,
-    source_mag: float = 24.6,
 ) -> None:
     """A galaxy, group or cluster that could be a lens, with its arcs if it is one."""
     wavelengths = scene.instrument.wavelengths
-    radius = radius or lens_population.draw_einstein_radius(rng)
+    radius = radius or lens_population.draw_einstein_radius(rng, settings.min_einstein_radius_arcsec)
     z_lens, z_source = lens_population.draw_redshifts(rng)
     galaxies = lens_population.lens_galaxies(rng, x, y, radius, z_lens, z_source)
     scene.objects.append(elliptical(rng, galaxies[0], wavelengths))
@@ -88,12 +76,12 @@ def add_massive_galaxy(
     if not is_lens:
         scene.labels.append(("massive", x, y))
     if rng.random() < CHANCE_NEIGHBOUR_SHARE * (0.4 if is_lens else 1):
-        add_neighbours(rng, scene, x, y, radius, source_mag)
+        add_neighbours(rng, scene, x, y, radius, settings.source_mag)
     if is_lens:
         deflector = lens_population.build_deflector(
             rng, lens_population.halo_between(rng, galaxies, radius), radius, z_source
         )
-        mag_i = source_mag + rng.normal(0, 0.8)
+        mag_i = settings.source_mag + rng.normal(0, 0.8)
         source = lens_population.draw_source(rng, z_source, mag_i, wavelengths, settings.source_stamps)
         scene.lenses.append(lens_population.lens_of(rng, deflector, source, scene.ray_step))
 

@@ -69,9 +69,8 @@ def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixe
     x, y = np.array(scene.size_arcsec) / 2 + rng.normal(0, 2 * scale, 2)
     if kind in ("lens", "massive"):
         source_mag = min(depth - 1.0, 24.4) if scale > 0.15 else depth - 2.1
-        realistic.add_massive_galaxy(
-            rng, scene, x, y, settings, is_lens=kind == "lens", radius=radius, source_mag=source_mag
-        )
+        own = settings.model_copy(update={"source_mag": source_mag})
+        realistic.add_massive_galaxy(rng, scene, x, y, own, is_lens=kind == "lens", radius=radius)
     else:
         _add_impostor(rng, scene, kind, x, y, radius, depth)
     return _delivered(rng, scene, (0.55 if len(instrument.bands) == 3 else 0.1) * (1 if scale > 0.15 else 0.5))

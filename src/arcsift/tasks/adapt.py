@@ -25,17 +25,20 @@ from arcsift.tasks.arc_training import default_network
 from arcsift.tasks.completeness import spread, trials_in
 from arcsift.tasks.detector_inputs import mock_examples
 from arcsift.tasks.finders import LOWEST_SCORE, Finders, load_finders, model_parts
+from arcsift.tasks.lookalike_examples import lookalike_examples
 from arcsift.tasks.patches import Patch, survey_patches
 from arcsift.tasks.real_examples import mixed_pools, real_examples
 from arcsift.training import Run, threads
 
-REAL_SHARE = 0.7
+REAL_SHARE = 0.3
 # The screen learns a new survey far sooner than the Mask R-CNN, whose doubts should then not veto it.
 TUNED = {"screen_steps": 14, "blend": "mean"}
+# Dwelling on errors lifts all logits by about this much, which matters where too little sky is held out to tell.
+TUNED_OFFSET = -2.5
 MOST_MEGAPIXELS = 60
-TRAINING_MEGAPIXELS = 40
+TRAINING_MEGAPIXELS = 20
 MOST_VARIANTS = 16
-LEAST_FALSE = 1
+LEAST_FALSE = 5
 
 
 def _searched(settings: Settings) -> SearchSettings:
@@ -73,11 +76,12 @@ def _tuned_detector(
     detector.settings = detector.settings.model_copy(update=TUNED)
     # Mocks of other surveys stay in the mix, or the network would forget the lenses that injection does not make.
     own = settings.model_copy(update={"detector": detector.settings.model_copy(update={"surveys": "many"})})
-    model, injections = model_parts(_searched(settings))["detector"], tuning.injections / variants / len(patches)
+    model, injections = model_parts(_searched(settings))["detector"], tuning.injections / 2 / variants / len(patches)
     real = real_examples(own, model, patches, variants=variants, injections=injections, cores=cores)
     if not real["injected"]:
         raise InputError(f"{settings.images}: no galaxy there is bright and extended enough to put arcs around")
-    mocks, _ = mock_examples(own, range(tuning.injections // 2), cores=cores)
+    mocks, _ = mock_examples(own, range(tuning.scenes // 2), cores=cores)
+    mocks += lookalike_examples(own, patches, cores)
     pools = mixed_pools(detector, mocks, real, REAL_SHARE)
     key = str(
         (settings.model_dump(), [(patch.image.name, patch.box, patch.lenses, patch.not_lenses) for patch in patches])
@@ -87,6 +91,7 @@ def _tuned_detector(
         if detector.screen:
             refine_screen(detector, list(chain(mocks, *real.values())), screen_run(detector, run))
         train_mask_rcnn(detector, pools, run)
+    detector.logit_offset, detector.untuned_screen = TUNED_OFFSET, old.untuned_screen or old.screen
     detector.training = {
         "start": old.training,
         "adapted_on": {kind: len(each) for kind, each in real.items()},
@@ -103,7 +108,7 @@ def _patch_ridges(settings: Settings, variants: int, injections: float, job: tup
 
 
 def _tuned_arc_finder(settings: Settings, old: ArcFinder, patches: Sequence[Patch], cores: int) -> ArcFinder:
-    variants = math.ceil(_variants(settings, patches) / 2)
+    variants = _variants(settings, patches)
     job = partial(_patch_ridges, settings, variants, settings.tuning.injections / 2 / variants / len(patches))
     samples = list(run_jobs(job, list(enumerate(patches)), cores=cores, label="ridges"))
     samples += run_jobs(

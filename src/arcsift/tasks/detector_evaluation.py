@@ -24,6 +24,7 @@ BINS = {"snr": 2.0 ** np.arange(1, 12), "einstein_radius": np.array([0.025, 0.1,
 FALSE_PER_DEG2 = 10
 CURVES = {
     "Screen": "detector/screen_curve.ecsv",
+    "Screen, on its errors": "detector/focus_curve.ecsv",
     "Mask R-CNN": "detector/curve.ecsv",
     "Loupe": "detector/loupe_curve.ecsv",
     "PSF-Net": "restore/curve.ecsv",

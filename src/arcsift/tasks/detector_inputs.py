@@ -18,9 +18,9 @@ from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.pixels import Pixels
 from arcsift.mock.observation import draw_scene, instrument_of, observe
 from arcsift.mock.paper_recipe import add_further_lenses
-from arcsift.mock.realistic_recipe import add_bright_disks
 from arcsift.mock.scene import Scene
 from arcsift.mock.surveys import survey_stamp
+from arcsift.mock.training_scenes import crowded_scene, wide_scene
 from arcsift.parallel import run_jobs
 from arcsift.seeds import stream
 from arcsift.settings import MockSettings, Settings
@@ -30,7 +30,7 @@ from arcsift.tasks.variants import Variant
 PRETRAINED_FILE = "model.safetensors"
 PLAIN_PER_STAMP = 2
 PLAIN_PER_ARCMIN2 = 70
-DISKS_PER_LENS = 2
+WIDE_SHARE = 0.33
 PLAIN_SCENE_SIDES = 1.5
 EMPTY_SKY_PX = 2048
 # Training scenes are crowded with bright galaxies, which would otherwise compete for the wide windows.
@@ -82,11 +82,13 @@ def scene_examples(settings: Settings, restorer: Path | None, clear: bool, numbe
         pixels, lenses = survey_stamp(rng, settings.mock)
         return [*examples_of(rng, frame_of(pixels), lenses, own.without_bands(), most_plain=PLAIN_PER_STAMP)]
     mock = _crowded(settings, recipe)
-    scene = draw_scene(rng, mock, instrument_of(mock))
+    instrument = instrument_of(mock)
     plain = plain_centres(settings, recipe, number) if own.has_loupe else []
+    if recipe == "realistic" and own.has_windows and rng.random() < WIDE_SHARE:
+        return [*examples(wide_scene(rng, mock, instrument), PLAIN_PER_ARCMIN2 / 3), *plain]
     if recipe == "realistic":
-        add_bright_disks(rng, scene, DISKS_PER_LENS * mock.lenses_per_arcmin2)
-        return [*examples(scene, PLAIN_PER_ARCMIN2), *plain]
+        return [*examples(crowded_scene(rng, mock, instrument), PLAIN_PER_ARCMIN2), *plain]
+    scene = draw_scene(rng, mock, instrument)
     if not own.has_windows:
         return examples(scene, 0)
     add_further_lenses(rng, scene, mock)

@@ -9,7 +9,7 @@ from astropy.table import Table
 
 from arcsift import models
 from arcsift.detect.example_files import load_centres, load_examples
-from arcsift.detect.learning import Pool, balanced, train_detector, train_own_screen, with_hard_examples
+from arcsift.detect.learning import Pool, balanced, refine_screen, train_detector, train_own_screen, with_hard_examples
 from arcsift.detect.loupe_training import train_loupe
 from arcsift.detect.network import new_detector, save_detector
 from arcsift.errors import InputError
@@ -71,6 +71,10 @@ def train(
         train_round(0, own.steps - hard_steps, balanced(examples))
         if hard_steps:
             train_round(1, hard_steps, with_hard_examples(detector, examples))
+        if own.focus_steps and detector.screen:
+            checkpoint = checkpoints / "focus.pt"
+            run = Run(own.focus_steps, own.learning_rate, settings.seed, "screen, focus", checkpoint, str(recipe))
+            curves["focus"] = refine_screen(detector, examples, run)
         if settings.labelled:
             patches = labelled_patches(settings.labelled, settings.out)
             labeller, variants = models.PACKAGED / "detector", own.real_variants
@@ -87,7 +91,7 @@ def train(
             run = Run(own.loupe_steps, rate, settings.seed, "loupe", checkpoint, str(recipe))
             detector.loupe, curves["loupe"] = train_loupe(centres, sky_noise(settings), run)
     write_table(Table(curves["Mask R-CNN"]), out / "curve.ecsv")
-    for name in curves.keys() & {"screen", "loupe"}:
+    for name in curves.keys() & {"screen", "focus", "loupe"}:
         write_table(Table(curves[name]), out / f"{name}_curve.ecsv")
     save_detector(detector, out)
     shutil.rmtree(checkpoints)

@@ -1,5 +1,6 @@
 """A patch of real sky, measured so that arcs can be injected into it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,16 +10,15 @@ import numpy as np
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.layers import OpenFiles
 from arcsift.imaging.pixels import Pixels
-from arcsift.imaging.psf import LEAST_SOURCES, band_blurs, bright_sources, psf_fwhm
 from arcsift.imaging.reader import ZERO_POINT_KEYS, Reader
 from arcsift.imaging.truth import TrueLens
-from arcsift.mock.injection import Conditions, host_galaxies, inject, shot_noise
+from arcsift.mock.conditions import Conditions, measured
+from arcsift.mock.injection import host_galaxies, inject
 from arcsift.tasks.patches import Patch
 
-SPACE_PSF_PX, GROUND_PSF_PX = 2.6, 4.2
 LENS_CLEARANCE_ARCSEC = 7.0
 SNR_RANGE = (8.0, 200.0)
-LARGEST_RADIUS_ARCSEC = 6.0
+ANY_HOST_ARCSEC, LARGEST_RADIUS_ARCSEC = 1.2, 6.0
 
 
 @dataclass
@@ -59,18 +59,9 @@ class Sky:
         least = self.conditions.fwhm_px * scale
         most = max(min(LARGEST_RADIUS_ARCSEC, min(self.frame.source.shape) * scale / 3), 1.5 * least)
         radius, chosen_snr = np.exp(rng.uniform(np.log([least, snr[0]]), np.log([most, snr[1]])))
-        return inject(
-            rng, self.frame, self.conditions, host or tuple(rng.choice(self.hosts)), radius, chosen_snr, stamps
-        )
-
-
-def measured(frame: Frame, wavelengths: np.ndarray) -> Conditions:
-    places, widths = bright_sources(frame)
-    # A stamp may hold no star at all; its narrowest galaxy then only bounds the PSF.
-    typical = SPACE_PSF_PX if frame.source.working_scale < 0.125 else GROUND_PSF_PX
-    fwhm = psf_fwhm(widths) or typical
-    fwhm = max(fwhm if len(widths) >= LEAST_SOURCES else min(fwhm, typical), 1.8)
-    return Conditions(wavelengths, fwhm, shot_noise(frame), band_blurs(frame, places, widths))
+        # Only the most massive galaxies make wide lenses. Around others, two far images look like any two neighbours.
+        hosts = self.hosts[: math.ceil(len(self.hosts) * ANY_HOST_ARCSEC / radius)]
+        return inject(rng, self.frame, self.conditions, host or tuple(rng.choice(hosts)), radius, chosen_snr, stamps)
 
 
 def _zero_point(cards: dict) -> float | None:

@@ -11,7 +11,7 @@ from arcsift.imaging.pixels import array_pixels
 from arcsift.imaging.resampling import Square, resample
 from arcsift.imaging.subtraction import galaxy_model
 from arcsift.imaging.tiles import Box
-from arcsift.mock.injection import Conditions
+from arcsift.mock.conditions import Conditions
 from arcsift.tasks.real_sky import Sky
 
 
