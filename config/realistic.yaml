@@ -10,3 +10,4 @@ detector:
   steps: 500
   screen_steps: 6
   focus_steps: 15000
+  zooms: [1, 1.58]

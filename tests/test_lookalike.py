@@ -52,6 +52,13 @@ def test_the_galaxies_that_stamps_were_cut_around_do_not_set_the_depth():
     assert fitted_to(stamps, 0.2, [6200]).depth == DEPTHS[1]
 
 
+def test_faint_sources_in_a_band_beyond_the_mocks_colours_still_give_an_instrument():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:1500, :1500]
+    light = sum(7 * np.exp(-((x - u) ** 2 + (y - v) ** 2) / 8) for u, v in rng.uniform(50, 1450, (16, 2)))
+    found = fitted_to([(light + rng.normal(size=light.shape))[None]], 0.04, [77000])
+    assert DEPTHS[0] <= found.depth < DEPTHS[1]
+
+
 def test_each_kind_of_image_gets_mocks_of_its_own(tmp_path):
     save(tmp_path / "colour.fits", lens_image(), tan_wcs())
     save(tmp_path / "grey.fits", lens_image()[0], tan_wcs(centre=(20, 2)))

@@ -13,7 +13,8 @@ from toys import SCALE, lens_image
 from arcsift.cli import main
 from arcsift.errors import InputError
 from arcsift.imaging.frame import read_frame
-from arcsift.imaging.pixels import array_pixels
+from arcsift.imaging.pixels import array_pixels, held_in_memory
+from arcsift.imaging.tiles import Box
 from arcsift.instruments import FOLDER, load_instrument
 from arcsift.mock import catalogue, cosmodc2, lens_population
 from arcsift.mock.colours import I_BAND, R_BAND
@@ -245,6 +246,16 @@ def test_the_shot_noise_of_injected_arcs_is_as_smooth_as_the_sky():
     noise = with_arcs(1e-4) - with_arcs(0)
     # Neighbours in noise smoothed by σ have a correlation of exp(−1 / 4σ²).
     assert np.corrcoef(noise[1:].ravel(), noise[:-1].ravel())[0, 1] == pytest.approx(np.exp(-1 / 5.76), abs=0.06)
+
+
+def test_pixels_held_in_memory_are_read_once_and_can_be_written_to():
+    pixels, reads = array_pixels(lens_image(), SCALE), []
+    held = held_in_memory(replace(pixels, read=lambda box: reads.append(box) or pixels.read(box)), Box(10, 20, 90, 80))
+    for box in (Box(30, 40, 60, 50), Box(30, 40, 60, 50), Box(0, 40, 60, 50)):
+        values = held.read(box)
+        np.testing.assert_array_equal(values, pixels.read(box))
+        values += 1
+    assert reads == [Box(10, 20, 90, 80), Box(0, 40, 60, 50)]
 
 
 def test_arcs_go_to_the_redder_galaxies():

@@ -243,8 +243,8 @@ class TuningSettings(Section):
     """`adapt` and `completeness`, which inject lenses into the user's images."""
 
     injections: int = Field(3000, ge=10, description="`adapt`: lenses to inject.")
-    scenes: int = Field(1600, ge=1, description="`adapt`: mock scenes of an instrument like yours, in three bands.")
-    steps: int = Field(260, ge=1, description="`adapt`: fine-tuning steps of the Mask R-CNN; the screen takes 14 each.")
+    scenes: int = Field(2000, ge=1, description="`adapt`: mock scenes of an instrument like yours, in three bands.")
+    steps: int = Field(260, ge=1, description="`adapt`: fine-tuning steps of the Mask R-CNN; the screen takes 10 each.")
     learning_rate: float = Field(6e-4, gt=0, le=1, description="`adapt`: peak learning rate.")
     held_out: float = Field(0.25, gt=0, lt=1, description="`adapt`: share of the sky kept for judging the result.")
     trials: int = Field(1000, ge=10, description="`completeness`: lenses to inject.")

@@ -1,7 +1,8 @@
 """What the finders see of an image: its pixels, read a box at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -29,6 +30,16 @@ class Pixels:
     def working_scale(self) -> float:
         """The pixel scale that the finders assume: the true one, capped to the range that the models know."""
         return min(max(self.pixel_scale, MODEL_SCALES_ARCSEC[0]), MODEL_SCALES_ARCSEC[1])
+
+
+def held_in_memory(pixels: Pixels, box: Box) -> Pixels:
+    """The same pixels, for work that reads within `box` over and over. A compressed file is then unpacked once."""
+    read_once = cache(pixels.read)
+
+    def read(wanted: Box) -> np.ndarray:
+        return read_once(box)[:, *wanted.within(box)].copy() if wanted.clip(box) == wanted else pixels.read(wanted)
+
+    return replace(pixels, read=read)
 
 
 def array_pixels(bands: np.ndarray, pixel_scale: float, *, picture: bool = False) -> Pixels:

@@ -13,6 +13,7 @@ from arcsift.imaging.psf import BLUR_RANGE, MIN_FWHM_PX
 from arcsift.imaging.sources import find_peaks
 from arcsift.instruments import Band, Instrument, Optics
 from arcsift.mock import catalogue
+from arcsift.mock.colours import WAVELENGTHS
 from arcsift.mock.conditions import Conditions, measured
 from arcsift.mock.observation import observe
 from arcsift.mock.realistic_recipe import add_field, add_stars_and_artefacts
@@ -26,7 +27,7 @@ DEPTHS = (22.5, 25.5, 29.0)
 FIELD_PX, FIELD_ARCMIN2, FIELD_GALAXIES_PER_ARCMIN2 = 500, 12, 100
 # Where noise is correlated, shot noise cannot be told from the grain of galaxies, so a usual sky is assumed.
 SKY_E = 1000
-ROUNDS = 3
+ROUNDS, FIELDS = 3, (6, 30)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ def reading_of(frame: Frame, conditions: Conditions) -> Reading:
 
 
 def _density(readings: Sequence[Reading]) -> float:
-    return sum(len(each.peaks) for each in readings) / sum(each.area_arcmin2 for each in readings)
+    """Of sources, per arcmin²; 0 if they are too few to tell."""
+    count = sum(len(each.peaks) for each in readings)
+    return count / sum(each.area_arcmin2 for each in readings) if count >= LEAST_SOURCES else 0
 
 
 def _typical_peak(readings: Sequence[Reading], per_arcmin2: float) -> np.ndarray:
@@ -84,7 +87,8 @@ def _widths(readings: Sequence[Reading]) -> np.ndarray:
 
 def _instrument(readings: Sequence[Reading], widths: np.ndarray, depths: np.ndarray) -> Instrument:
     """With the pixels and noise of the readings, and each band's FWHM in pixels and depth in magnitudes."""
-    scale, waves = readings[0].pixel_scale, readings[0].conditions.wavelengths
+    # Mock galaxies have no colours beyond WAVELENGTHS.
+    scale, waves = readings[0].pixel_scale, readings[0].conditions.wavelengths.clip(WAVELENGTHS[0], WAVELENGTHS[-1])
     zero_points = depths + 2.5 * np.log10(5 * np.sqrt(SKY_E * (3.5 * widths**2 + 1)))
     # A Moffat PSF's stated width is that at 6200 Å.
     stated = scale * widths * (waves / 6200) ** 0.2
@@ -121,14 +125,14 @@ def lookalike(rng: np.random.Generator, readings: Sequence[Reading]) -> Lookalik
     So no zero point is needed, and the galaxies among the most compact sources do not widen the PSF.
     """
     shallowest, usual, deepest = DEPTHS
-    seen, scale, count = _widths(readings), readings[0].pixel_scale, sum(len(each.peaks) for each in readings)
+    seen, scale = _widths(readings), readings[0].pixel_scale
     widths, depths = seen, np.full(len(seen), usual)
-    for _ in range(ROUNDS if count >= LEAST_SOURCES else 0):
+    fields = int(np.clip(FIELD_ARCMIN2 / (FIELD_PX * scale / 60) ** 2, *FIELDS))
+    for _ in range(ROUNDS if _density(readings) else 0):
         instrument = _instrument(readings, widths, depths)
-        mocks = [
-            _field(rng, instrument) for _ in range(int(np.clip(FIELD_ARCMIN2 / (FIELD_PX * scale / 60) ** 2, 6, 30)))
-        ]
-        density = min(SOURCES_PER_ARCMIN2, _density(readings), _density(mocks))
+        mocks = [_field(rng, instrument) for _ in range(fields)]
+        if not (density := min(SOURCES_PER_ARCMIN2, _density(readings), _density(mocks))):
+            break
         peaks = _typical_peak(readings, density) / _typical_peak(mocks, density)
         depths = (depths + 2.5 * np.log10(peaks)).clip(shallowest, deepest)
         widths = (widths * seen / _widths(mocks)).clip(np.maximum(0.6 * seen, MIN_FWHM_PX), seen)

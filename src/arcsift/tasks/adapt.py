@@ -32,7 +32,7 @@ from arcsift.training import Run, threads
 
 REAL_SHARE = 0.3
 # The screen learns a new survey far sooner than the Mask R-CNN, whose doubts should then not veto it.
-TUNED = {"screen_steps": 14, "blend": "mean"}
+TUNED = {"screen_steps": 10, "blend": "mean"}
 # Dwelling on errors lifts all logits by about this much, which matters where too little sky is held out to tell.
 TUNED_OFFSET = -2.5
 MOST_MEGAPIXELS = 60

@@ -9,7 +9,7 @@ import numpy as np
 
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.layers import OpenFiles
-from arcsift.imaging.pixels import Pixels
+from arcsift.imaging.pixels import Pixels, held_in_memory
 from arcsift.imaging.reader import ZERO_POINT_KEYS, Reader
 from arcsift.imaging.truth import TrueLens
 from arcsift.mock.conditions import Conditions, measured
@@ -17,6 +17,7 @@ from arcsift.mock.injection import host_galaxies, inject
 from arcsift.tasks.patches import Patch
 
 LENS_CLEARANCE_ARCSEC = 7.0
+WINDOW_REACH_ARCSEC, MOST_MARGIN_PX = 50, 700
 SNR_RANGE = (8.0, 200.0)
 ANY_HOST_ARCSEC, LARGEST_RADIUS_ARCSEC = 1.2, 6.0
 
@@ -76,7 +77,8 @@ def open_patch(patch: Patch, files: OpenFiles) -> Sky:
     reader = Reader(patch.image, files, patch.settings)
     stated = [exposure.bands[n].wavelength_angstrom for exposure, n in patch.image.planes]
     wavelengths = np.array(stated if all(stated) else np.geomspace(4800, 8500, len(stated) + 2)[1:-1], float)
-    frame = read_frame(reader.pixels, patch.box)
+    margin = min(round(WINDOW_REACH_ARCSEC / reader.pixels.working_scale), MOST_MARGIN_PX)
+    frame = read_frame(held_in_memory(reader.pixels, patch.box.grow(margin).clip(reader.pixels.box)), patch.box)
     return Sky(
         frame,
         measured(frame, wavelengths),
