@@ -23,7 +23,7 @@ class _Wrap(torch.autograd.Function):
         return torch.cat([planes[..., -1:], planes, planes[..., :1]], dim=-1)
 
     @staticmethod
-    def backward(_: object, padded: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+    def backward(_: object, padded: torch.Tensor) -> torch.Tensor:
         gradient = padded[..., 1:-1].clone()
         gradient[..., -1] += padded[..., 0]
         gradient[..., 0] += padded[..., -1]
