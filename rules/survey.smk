@@ -77,7 +77,7 @@ rule adapt:
         mem_mb=growing(6000),
         runtime=growing(60),
     params:
-        settings=used("seed", "search", "tuning"),
+        settings=used("seed", "search", "tuning", "mock"),
         files=image_files,
         models=starting_model,
     script:
