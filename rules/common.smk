@@ -39,7 +39,8 @@ TRAINING_THREADS = 1 if IS_COMPACT else 8
 TRAINING_MEMORY_MB = (3000 if IS_COMPACT else 16000) + SETTINGS.detector.scenes * SCENE_MB
 TRAINING_STEPS = SETTINGS.detector.steps + sum(SETTINGS.detector.real_steps) * bool(SETTINGS.labelled)
 SAMPLE_MINUTES = 0.0005 + 0.0002 * SETTINGS.detector.screen_steps if IS_COMPACT else 0.01
-FURTHER_MINUTES = 0.0015 * SETTINGS.detector.loupe_steps + 0.0002 * SETTINGS.detector.focus_steps * SETTINGS.detector.batch_size
+FOCUS_MINUTES = 0.0002 * SETTINGS.detector.focus_steps * SETTINGS.detector.batch_size
+FURTHER_MINUTES = FOCUS_MINUTES + 0.0015 * SETTINGS.detector.loupe_steps
 TRAINING_MINUTES = 20 + FURTHER_MINUTES + TRAINING_STEPS * SETTINGS.detector.batch_size * SAMPLE_MINUTES
 
 
