@@ -16,6 +16,7 @@ from arcsift.mock import catalogue
 from arcsift.mock.colours import WAVELENGTHS
 from arcsift.mock.conditions import Conditions, measured
 from arcsift.mock.observation import observe
+from arcsift.mock.random_surveys import faintest_point_e
 from arcsift.mock.realistic_recipe import add_field, add_stars_and_artefacts
 from arcsift.mock.scene import Scene
 
@@ -89,7 +90,7 @@ def _instrument(readings: Sequence[Reading], widths: np.ndarray, depths: np.ndar
     """With the pixels and noise of the readings, and each band's FWHM in pixels and depth in magnitudes."""
     # Mock galaxies have no colours beyond WAVELENGTHS.
     scale, waves = readings[0].pixel_scale, readings[0].conditions.wavelengths.clip(WAVELENGTHS[0], WAVELENGTHS[-1])
-    zero_points = depths + 2.5 * np.log10(5 * np.sqrt(SKY_E * (3.5 * widths**2 + 1)))
+    zero_points = depths + 2.5 * np.log10(faintest_point_e(SKY_E, widths))
     # A Moffat PSF's stated width is that at 6200 Å.
     stated = scale * widths * (waves / 6200) ** 0.2
     blurs = (stated / np.median(stated)).clip(*BLUR_RANGE)

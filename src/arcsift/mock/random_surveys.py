@@ -14,6 +14,11 @@ BAND_SETS = {
 }
 
 
+def faintest_point_e(sky_e: float, fwhm_px: float | np.ndarray) -> np.ndarray:
+    """The electrons of a 5σ point source, on this sky per pixel."""
+    return 5 * np.sqrt(sky_e * (3.5 * fwhm_px**2 + 1))
+
+
 def random_instrument(rng: np.random.Generator, *, deep: bool = False) -> tuple[Instrument, float]:
     """A space or ground survey with one to three bands, and its 5σ depth for a point source.
 
@@ -32,7 +37,7 @@ def random_instrument(rng: np.random.Generator, *, deep: bool = False) -> tuple[
         depth = rng.normal(25.3 - 2.2 * (fwhm - 0.8), 0.55)
     depth += deep * rng.uniform(1.2, 2.5)
     sky = rng.uniform(60, 400) if scale < 0.15 else rng.uniform(1000, 5000)
-    limit_e = 5 * np.sqrt(sky * (3.5 * (fwhm / scale) ** 2 + 1))
+    limit_e = faintest_point_e(sky, fwhm / scale)
     wavelengths = list(BAND_SETS)[rng.choice(len(BAND_SETS), p=list(BAND_SETS.values()))]
     bands = tuple(
         Band(
