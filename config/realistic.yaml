@@ -10,4 +10,6 @@ detector:
   steps: 500
   screen_steps: 6
   focus_steps: 15000
+  streak_steps: 12000
+  wide_windows: 2
   zooms: [1, 1.58]

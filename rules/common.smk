@@ -32,7 +32,7 @@ SCENE_MB = (
     0.17
     if SETTINGS.detector.surveys == "many"
     else (18 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
-) * (1.3 if SETTINGS.detector.has_loupe else 1)
+) * (1 + 0.3 * SETTINGS.detector.has_loupe + 0.4 * SETTINGS.detector.has_streaks)
 MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 3000 else 1200
 SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000
 TRAINING_THREADS = 1 if IS_COMPACT else 8
@@ -40,7 +40,7 @@ TRAINING_MEMORY_MB = (3000 if IS_COMPACT else 16000) + SETTINGS.detector.scenes 
 TRAINING_STEPS = SETTINGS.detector.steps + sum(SETTINGS.detector.real_steps) * bool(SETTINGS.labelled)
 SAMPLE_MINUTES = 0.0005 + 0.0002 * SETTINGS.detector.screen_steps if IS_COMPACT else 0.01
 FOCUS_MINUTES = 0.0002 * SETTINGS.detector.focus_steps * SETTINGS.detector.batch_size
-FURTHER_MINUTES = FOCUS_MINUTES + 0.0015 * SETTINGS.detector.loupe_steps
+FURTHER_MINUTES = FOCUS_MINUTES + 0.0015 * SETTINGS.detector.loupe_steps + 0.004 * SETTINGS.detector.streak_steps
 TRAINING_MINUTES = 20 + FURTHER_MINUTES + TRAINING_STEPS * SETTINGS.detector.batch_size * SAMPLE_MINUTES
 
 

@@ -37,6 +37,7 @@ rule detector_examples:
         settings=used("seed", "mock", detector=EXAMPLE_SETTINGS),
         numbers=scene_numbers,
         has_loupe=SETTINGS.detector.has_loupe,
+        has_streaks=SETTINGS.detector.has_streaks,
     script:
         "../workflow_scripts/detector_examples.py"
 

@@ -197,6 +197,20 @@ def test_a_model_of_format_4_keeps_its_loupe_and_is_scored_without_zooms(tmp_pat
         assert old.loupe and (old.settings.zooms, old.settings.loupe_ceiling) == ((1,), 3)
 
 
+def test_a_model_of_format_5_keeps_its_zooms_and_untuned_screen_and_has_no_streak_screen(tmp_path):
+    weights = models.load_weights(models.PACKAGED / "detector")
+    models.save_weights(
+        tmp_path, {name.replace("own_screen", "untuned_screen"): each for name, each in weights.items()}
+    )
+    description = yaml.safe_load(FORMAT_2) | {"format_version": 5, "planes": 6, "pixel_scale": SCALE}
+    description["bands"], description["settings"]["zooms"] = ["g", "r", "i"], [0.63, 1, 1.58]
+    (tmp_path / "model.yaml").write_text(yaml.safe_dump(description))
+    save_detector(load_detector(tmp_path), tmp_path / "new")
+    for old in map(load_detector, (tmp_path, tmp_path / "new")):
+        assert old.untuned_screen and not old.streak_screen
+        assert (old.settings.zooms, old.settings.wide_windows) == ((0.63, 1, 1.58), 1)
+
+
 def test_the_packaged_loupe_lists_unresolved_lenses_under_those_with_clear_arcs():
     detector, mock = load_detector(models.PACKAGED / "detector"), MockSettings(bands="g,r,i", lenses_per_arcmin2=15)
     rng = np.random.default_rng(0)

@@ -61,7 +61,7 @@ def test_only_small_lenses_and_plain_galaxies_in_the_finest_windows_become_centr
     frame, box = read_frame(array_pixels(counts, 0.074)), Box(0, 0, 4, 4)
     lenses = [TrueLens(x, 50, radius, 99, box, np.full(box.shape, 20.0)) for x, radius in ((50, 3), (150, 12))]
     squares = [Square(x, 50, STEP, 56) for x in (50, 150, 250)] + [Square(350, 50, 2.5 * STEP, 56)]
-    save_examples([], tmp_path / "file", centres_of(frame, np.full(counts.shape, 150.0), squares, lenses))
+    save_examples(centres_of(frame, np.full(counts.shape, 150.0), squares, lenses), tmp_path / "file")
     centres = load_centres([tmp_path / "file"])
     assert [centre.is_lens for centre in centres] == [True, False]
     np.testing.assert_allclose(centres[0].light, 10, rtol=0.03)

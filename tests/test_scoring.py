@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from toys import LENS, SCALE, lens_image
 
 from arcsift import models
+from arcsift.detect import scoring
 from arcsift.detect.inference import detect_in
 from arcsift.detect.network import load_detector, save_detector
 from arcsift.detect.scoring import _promising
@@ -57,6 +58,15 @@ def test_a_far_better_window_hides_those_in_its_place_but_no_small_lens_in_its_f
         Square(x, 0, step, 56) for x, step in ((0, 15), (3, 2), (10, 6), (90, 1), (900, 1))
     )
     assert _promising([cluster, same, rival, member, faint], np.array([9, 4, 8, 2, -3]), 0) == [0, 2, 3]
+
+
+@pytest.mark.parametrize(("second", "expected"), [(12, [12, -np.inf, -np.inf]), (-1, [-1, 8, -np.inf])])
+def test_a_window_that_fails_its_second_look_hides_no_other(monkeypatch, second, expected):
+    detector = load_detector(models.PACKAGED / "detector").for_unfamiliar_sky()
+    seconds = {Square(0, 0, step, 56): value for step, value in ((15, second), (6, 8), (2, 3))}
+    monkeypatch.setattr(scoring, "first_logits", lambda *_: np.array([12.0, 8, 3]))
+    monkeypatch.setattr(scoring, "_second_look", lambda _, __, windows, ___: [seconds[each] for each, _ in windows])
+    assert scoring.window_logits(detector, None, list(seconds), [None] * 3, 0).tolist() == expected
 
 
 @given(st.lists(st.tuples(st.floats(0, 60), st.sampled_from([1, 2.5, 6]), st.floats(0, 9)), min_size=1, max_size=9))

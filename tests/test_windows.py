@@ -8,6 +8,7 @@ from toys import SCALE, lens_image
 
 from arcsift.detect.example_files import load_examples, save_examples
 from arcsift.detect.examples import examples_of
+from arcsift.detect.views import place_views
 from arcsift.detect.windows import cut_window, place_windows
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
@@ -62,6 +63,15 @@ def test_a_crowd_of_brighter_knots_takes_no_window_that_the_frame_can_spare():
         light[y - 100 : y + 100, x - 100 : x + 100] += height * np.exp(-((X - 100) ** 2 + (Y - 100) ** 2) / 5)
     finest = [each for each in place_windows(noisy(light)) if each.step < 1]
     assert min(np.hypot(each.x - 500, each.y - 500) for each in finest) < 1
+
+
+def test_wide_windows_adds_only_to_the_two_widest_levels():
+    light = np.zeros((1000, 1000))
+    for n, (x, y) in enumerate(np.mgrid[100:901:100, 100:901:100].reshape(2, -1).T):
+        light[y - 100 : y + 100, x - 100 : x + 100] += (20 + n) * np.exp(-((X - 100) ** 2 + (Y - 100) ** 2) / 20)
+    views = (place_views(noisy(light), DetectorSettings(wide_windows=times)) for times in (1, 2))
+    once, twice = (np.unique([each.step for each in squares], return_counts=True)[1] for squares in views)
+    assert (twice[:2] == once[:2]).all() and (twice[2:] > 1.7 * once[2:]).all()
 
 
 def test_empty_sky_gets_no_window():

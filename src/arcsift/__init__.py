@@ -1,3 +1,3 @@
 """Find strong gravitational lenses in survey images."""
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"

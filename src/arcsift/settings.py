@@ -126,6 +126,19 @@ class DetectorSettings(Section):
         3.0,
         description="With `surveys: many`, the highest logit that the loupe gives. Keep it under the threshold's.",
     )
+    streak_steps: int = Field(
+        0,
+        ge=0,
+        description="Steps of the streak screen, which finds the thin arcs of groups and clusters in the band planes; "
+        "0 leaves it out.",
+    )
+    wide_windows: float = Field(
+        1,
+        ge=1,
+        le=2.5,
+        description="Compact detector: multiplies the number of the widest windows in a search. Twice as many reach "
+        "the faint galaxies of distant clusters, and take a fifth longer.",
+    )
     zooms: tuple[Annotated[float, Field(ge=0.25, le=4)], ...] = Field(
         (0.63, 1.0, 1.58),
         min_length=1,
@@ -181,6 +194,10 @@ class DetectorSettings(Section):
     @property
     def has_loupe(self) -> bool:
         return self.shows_bands and self.loupe_steps > 0
+
+    @property
+    def has_streaks(self) -> bool:
+        return self.shows_bands and self.streak_steps > 0
 
     @property
     def has_two_skies(self) -> bool:

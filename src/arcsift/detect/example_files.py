@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from safetensors import safe_open
@@ -10,10 +11,20 @@ from safetensors.numpy import save_file
 
 from arcsift.detect.centres import Centre
 from arcsift.detect.examples import Example
+from arcsift.detect.streak_examples import StreakExample
+from arcsift.detect.streaks import Streak
 from arcsift.files import atomic
 
+AnyExample = Example | Centre | StreakExample
+Kind = TypeVar("Kind", bound=AnyExample)
 
-def save_examples(examples: Sequence[Example], path: Path, centres: Sequence[Centre] = ()) -> None:
+
+def only(kind: type[Kind], drawn: Iterable[AnyExample]) -> list[Kind]:
+    return [each for each in drawn if isinstance(each, kind)]
+
+
+def save_examples(drawn: Sequence[AnyExample], path: Path) -> None:
+    examples, centres, streaks = only(Example, drawn), only(Centre, drawn), only(StreakExample, drawn)
     arrays: dict[str, np.ndarray] = {
         "planes": np.array([plane for example in examples for plane in example.view], np.float16),
         "boxes": np.array([box for example in examples for box in example.boxes], np.float32).reshape(-1, 4),
@@ -22,6 +33,9 @@ def save_examples(examples: Sequence[Example], path: Path, centres: Sequence[Cen
         "is_realistic": np.array([example.is_realistic for example in examples], bool),
         "centres": np.array([centre.light for centre in centres], np.float16),
         "is_lens": np.array([centre.is_lens for centre in centres], bool),
+        "streaks": np.array([each.streak.planes for each in streaks], np.float16),
+        "distances": np.array([each.streak.distance for each in streaks], np.float32),
+        "is_arc": np.array([each.is_arc for each in streaks], bool),
     }
     with atomic(path) as partial:
         save_file(arrays, partial)
@@ -47,4 +61,12 @@ def load_examples(paths: Iterable[Path]) -> list[Example]:
 def load_centres(paths: Iterable[Path]) -> list[Centre]:
     return [
         Centre(light, bool(is_lens)) for path in paths for light, is_lens in zip(*_mapped(path, "centres", "is_lens"))
+    ]
+
+
+def load_streaks(paths: Iterable[Path]) -> list[StreakExample]:
+    return [
+        StreakExample(Streak(planes, float(distance)), bool(is_arc))
+        for path in paths
+        for planes, distance, is_arc in zip(*_mapped(path, "streaks", "distances", "is_arc"))
     ]

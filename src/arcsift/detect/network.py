@@ -22,13 +22,15 @@ from arcsift import models
 from arcsift.detect.configs import CONFIGS
 from arcsift.detect.loupe import Loupe
 from arcsift.detect.screen import Screen
+from arcsift.detect.streak_screen import StreakScreen
 from arcsift.detect.windows import PLANES
 from arcsift.errors import InputError
 from arcsift.imaging.frame import Frame
 from arcsift.settings import DetectorSettings, check
 from arcsift.training import device, restore_weights, weights_of
 
-SMALL_NETWORKS = ("screen", "own_screen", "loupe", "untuned_screen")
+SMALL_NETWORKS = ("screen", "own_screen", "loupe", "streak_screen", "untuned_screen")
+BAND_NETWORKS = {"loupe": Loupe, "streak_screen": StreakScreen}
 
 
 @dataclass
@@ -53,15 +55,15 @@ class Detector:
     """In place of `screen` on the images of its own instrument."""
     loupe: Loupe | None = None
     """For the smallest lenses in the images of its own instrument."""
+    streak_screen: StreakScreen | None = None
+    """For the widest lenses in the images of its own instrument."""
     untuned_screen: Screen | None = None
     """The screen that `adapt` started from. It remembers the rare impostors that a short tuning forgets."""
 
     def for_unfamiliar_sky(self) -> Self:
         offset = self.logit_offset if self.unfamiliar_offset is None else self.unfamiliar_offset
-        settings = self.settings.without_bands()
-        return replace(
-            self, settings=settings, logit_offset=offset, unfamiliar_offset=None, own_screen=None, loupe=None
-        )
+        without: dict[str, Any] = dict.fromkeys(("unfamiliar_offset", "own_screen", *BAND_NETWORKS))
+        return replace(self, settings=self.settings.without_bands(), logit_offset=offset, **without)
 
     def for_frame(self, frame: Frame) -> Self:
         """As it searches this frame. It knows only images with the training instrument's pixels and number of bands."""
@@ -164,7 +166,7 @@ def load_detector(folder: Path) -> Detector:
         own = {name.partition(".")[2]: weights.pop(name) for name in list(weights) if name.startswith(f"{part}.")}
         if not own and part != "screen":
             continue
-        if blank := Loupe(len(description["bands"])) if part == "loupe" else deepcopy(screen):
+        if blank := BAND_NETWORKS[part](len(description["bands"])) if part in BAND_NETWORKS else deepcopy(screen):
             restore_weights(blank, own, folder)
             small[part] = blank
     restore_weights(network, weights, folder)

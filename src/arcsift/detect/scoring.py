@@ -1,4 +1,4 @@
-"""A logit for each window: a quick first look at all, a second at the promising ones, and the loupe's."""
+"""A logit for each window: a quick first look at all, a second at the promising ones, and other networks' votes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 from scipy.spatial import KDTree
-from scipy.special import log_expit
+from scipy.special import log_expit, logsumexp
 
 from arcsift.detect.centres import cut_centre
 from arcsift.detect.network import Detector
+from arcsift.detect.streak_screen import as_tensors
+from arcsift.detect.streaks import cut_streak, find_streaks
 from arcsift.detect.views import cut_view, stacked
 from arcsift.detect.windows import are_finest
 from arcsift.imaging.frame import Frame
@@ -23,6 +25,9 @@ SCREEN_WEIGHT = 0.7
 UNTUNED_WEIGHT, LEAST_UNTUNED_LOGIT = 0.3, -4.0
 # Added to the loupe's logit, which is that of a sky with fewer lenses than the screen is shown.
 LOUPE_LIFT = 1.0
+# A wide window is searched for streaks from this first logit up. Their vote has this weight, and is never under 0,
+# since arcs in a galaxy's glare leave no streak.
+LEAST_FOR_STREAKS, STREAK_WEIGHT, STREAK_LIFT = -4.0, 0.55, 1.0
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
 SECOND_LOOK_LOGITS = 1.5
 # A lens shows in several windows, of which only the best few are worth a second look.
@@ -74,7 +79,7 @@ def first_logits(detector: Detector, views: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _promising(squares: Sequence[Square], logits: np.ndarray, least: float) -> list[int]:
-    """The windows whose first logits are near `least` or over it, and not far under that of one in the same place."""
+    """The windows whose logits are near `least` or over it, and not far under that of one in the same place."""
     rows = np.flatnonzero(logits + SECOND_LOOK_LOGITS >= least)
     places, own = np.array(squares).reshape(-1, 4)[rows], logits[rows]
     points, reaches = places[:, :2], SAME_PLACE_PX * places[:, 2]
@@ -85,9 +90,9 @@ def _promising(squares: Sequence[Square], logits: np.ndarray, least: float) -> l
 
 
 def _second_look(
-    detector: Detector, frame: Frame, windows: list[tuple[Square, np.ndarray]], least: float
+    detector: Detector, frame: Frame, windows: list[tuple[Square, np.ndarray]], least: np.ndarray
 ) -> np.ndarray:
-    """Each window's median logit over its zooms, or one under `least`. A chance alignment seldom passes at several.
+    """Each window's median logit over its zooms, or one under its `least`. Chance seldom passes at several.
 
     At each zoom, the first look is averaged over four orientations, and blended with the Mask R-CNN's logit.
     """
@@ -124,12 +129,28 @@ def _loupe_logits(detector: Detector, frame: Frame, squares: Sequence[Square]) -
     return detector.settings.loupe_ceiling + log_expit(logits) + detector.logit_offset
 
 
+def _streak_votes(
+    detector: Detector, frame: Frame, squares: Sequence[Square], views: Sequence[np.ndarray], first: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each window, the weight that its own logit keeps, and what its streaks add to that."""
+    if not detector.streak_screen:
+        return np.ones(len(squares)), np.zeros(len(squares))
+    weights, votes = STREAK_WEIGHT * np.logical_not(are_finest(frame, squares)), np.zeros(len(squares))
+    rows = np.flatnonzero((weights > 0) & (first - detector.logit_offset > LEAST_FOR_STREAKS)).tolist()
+    for row, places in zip(rows, find_streaks(frame, [squares[row] for row in rows])):
+        if streaks := [cut_streak(frame, squares[row], views[row], place) for place in places]:
+            votes[row] = max(logsumexp(detector.streak_screen(*as_tensors(streaks)).cpu().numpy()), 0)
+    return 1 - weights, weights * (votes + STREAK_LIFT + detector.logit_offset)
+
+
 def window_logits(
     detector: Detector, frame: Frame, squares: Sequence[Square], views: Sequence[np.ndarray], least: float
 ) -> np.ndarray:
     """The final logits of the windows that reach `least`. The others get some value under it."""
-    logits = _loupe_logits(detector, frame, squares)
-    passed = _promising(squares, first_logits(detector, views), least)
-    second = _second_look(detector, frame, [(squares[index], views[index]) for index in passed], least)
-    logits[passed] = np.maximum(logits[passed], second)
-    return logits
+    own, is_final = first_logits(detector, views), np.zeros(len(views), bool)
+    weights, votes = _streak_votes(detector, frame, squares, views, own)
+    # A window that fails its second look no longer hides the others in its place, which then get theirs.
+    while rows := [row for row in _promising(squares, weights * own + votes, least) if not is_final[row]]:
+        windows = [(squares[row], views[row]) for row in rows]
+        own[rows], is_final[rows] = _second_look(detector, frame, windows, (least - votes[rows]) / weights[rows]), True
+    return np.maximum(np.where(is_final, weights * own + votes, -np.inf), _loupe_logits(detector, frame, squares))

@@ -25,7 +25,7 @@ def stacked(views: Sequence[np.ndarray], planes: int) -> np.ndarray:
 def place_views(frame: Frame, settings: DetectorSettings, richness: float = 1.0) -> list[Square]:
     """Windows around galaxies for the compact detector; the whole frame, padded to a square, for the paper's."""
     if settings.has_windows:
-        return place_windows(frame, richness)
+        return place_windows(frame, richness, settings.wide_windows)
     side = -(-max(frame.box.shape) // SWIN_STRIDE) * SWIN_STRIDE
     return [Square(frame.box.x0 + (side - 1) / 2, frame.box.y0 + (side - 1) / 2, 1.0, side)]
 

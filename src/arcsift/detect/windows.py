@@ -93,8 +93,11 @@ def _thinned(points: np.ndarray, distance: float) -> np.ndarray:
     return np.delete(points, KDTree(points).query_pairs(distance, output_type="ndarray").max(axis=1), axis=0)
 
 
-def place_windows(frame: Frame, richness: float = 1.0) -> list[Square]:
-    """Windows around the frame's peaks, finest level first. `richness` multiplies their quotas."""
+def place_windows(frame: Frame, richness: float = 1.0, wide_richness: float = 1.0) -> list[Square]:
+    """Windows around the frame's peaks, finest level first.
+
+    `richness` multiplies their quotas. For the two widest levels `wide_richness` does, if it is the larger.
+    """
     scale = frame.source.working_scale
     levels = levels_for(scale)
     peaks = _peaks(frame, finest_step(frame))[:, :2]
@@ -109,7 +112,8 @@ def place_windows(frame: Frame, richness: float = 1.0) -> list[Square]:
             # Each wider window is centred on the strongest peak of its neighbourhood.
             peaks = _thinned(peaks, 4 * step)
         order = np.argsort(-extended_light(frame, peaks, 2.5 * step), kind="stable")
-        chosen = _brightest(peaks[order], least, richness * level.most_per_arcmin2 * area_arcmin2, area_px)
+        times = max(richness, wide_richness) if level in LEVELS[-2:] else richness
+        chosen = _brightest(peaks[order], least, times * level.most_per_arcmin2 * area_arcmin2, area_px)
         squares += [Square(x, y, step, WINDOW_PX) for x, y in [*chosen, *_group_centres(frame, chosen, step)]]
         if step * WINDOW_PX > 0.9 * max(frame.source.shape):
             break

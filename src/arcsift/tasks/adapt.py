@@ -13,6 +13,8 @@ import numpy as np
 from scipy.special import logit
 
 from arcsift.arcs.finder import ArcFinder, save_finder
+from arcsift.detect.example_files import only
+from arcsift.detect.examples import Example
 from arcsift.detect.learning import refine_screen, screen_run, train_mask_rcnn
 from arcsift.detect.network import Detector, save_detector
 from arcsift.errors import InputError
@@ -80,7 +82,7 @@ def _tuned_detector(
     real = real_examples(own, model, patches, variants=variants, injections=injections, cores=cores)
     if not real["injected"]:
         raise InputError(f"{settings.images}: no galaxy there is bright and extended enough to put arcs around")
-    mocks, _ = mock_examples(own, range(tuning.scenes // 2), cores=cores)
+    mocks = only(Example, mock_examples(own, range(tuning.scenes // 2), cores=cores))
     mocks += lookalike_examples(own, patches, cores)
     pools = mixed_pools(detector, mocks, real, REAL_SHARE)
     key = str(

@@ -27,6 +27,7 @@ CURVES = {
     "Screen, on its errors": "detector/focus_curve.ecsv",
     "Mask R-CNN": "detector/curve.ecsv",
     "Loupe": "detector/loupe_curve.ecsv",
+    "Streak screen": "detector/streaks_curve.ecsv",
     "PSF-Net": "restore/curve.ecsv",
 }
 

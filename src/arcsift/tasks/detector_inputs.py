@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from huggingface_hub import hf_hub_download
 
 from arcsift.detect.centres import Centre, centres_of
-from arcsift.detect.example_files import save_examples
-from arcsift.detect.examples import Example, examples_of
+from arcsift.detect.example_files import AnyExample, save_examples
+from arcsift.detect.examples import examples_of
 from arcsift.detect.loupe_training import Noise
+from arcsift.detect.streak_examples import streak_examples
 from arcsift.detect.views import place_views
 from arcsift.errors import InputError, cause_of
 from arcsift.files import atomic
@@ -38,7 +40,7 @@ RICHNESS = 2.5
 # What a detector for many surveys is trained on: their stamps, and scenes of its own instrument in both recipes.
 MANY_SURVEYS = {"stamp": 0.88, "paper": 0.06, "realistic": 0.06}
 
-Drawn = list[Example | Centre]
+Drawn = list[AnyExample]
 
 
 def fetch_pretrained(name: str, out: Path) -> None:
@@ -75,8 +77,13 @@ def scene_examples(settings: Settings, restorer: Path | None, clear: bool, numbe
         frame = frame_of(seen.pixels)
         squares = place_views(frame, own, RICHNESS)
         views = examples_of(rng, frame, seen.lenses, own, most_plain=most, richness=RICHNESS, squares=squares)
-        views = [replace(view, is_realistic=recipe == "realistic") for view in views]
-        return [*views, *([] if seen.noise_free is None else centres_of(frame, seen.noise_free, squares, seen.lenses))]
+        drawn: Drawn = [replace(view, is_realistic=recipe == "realistic") for view in views]
+        if seen.noise_free is not None:
+            drawn += centres_of(frame, seen.noise_free, squares, seen.lenses)
+        if own.has_streaks:
+            decoys = np.array([complex(x, y) for kind, x, y in scene.labels if kind == "massive"])
+            drawn += streak_examples(rng, frame, squares, seen.lenses, decoys / frame.source.pixel_scale, own)
+        return drawn
 
     if recipe == "stamp":
         pixels, lenses = survey_stamp(rng, settings.mock)
@@ -116,15 +123,13 @@ def sky_noise(settings: Settings) -> Noise:
 
 def mock_examples(
     settings: Settings, numbers: range, *, restorer: Path | None = None, clear: bool = False, cores: int
-) -> tuple[list[Example], list[Centre]]:
+) -> Drawn:
     scenes = run_jobs(partial(scene_examples, settings, restorer, clear), numbers, cores=cores, label="scenes")
-    drawn = [each for scene in scenes for each in scene]
-    return [each for each in drawn if isinstance(each, Example)], [each for each in drawn if isinstance(each, Centre)]
+    return [each for scene in scenes for each in scene]
 
 
 def write_examples(
     settings: Settings, variant: Variant, numbers: range, restorer: Path | None, out: Path, cores: int
 ) -> None:
     own = variant.applied_to(settings)
-    examples, centres = mock_examples(own, numbers, restorer=restorer, clear=variant.is_clear, cores=cores)
-    save_examples(examples, out, centres)
+    save_examples(mock_examples(own, numbers, restorer=restorer, clear=variant.is_clear, cores=cores), out)
