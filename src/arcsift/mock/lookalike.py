@@ -17,6 +17,7 @@ from arcsift.mock.colours import WAVELENGTHS
 from arcsift.mock.conditions import Conditions, measured
 from arcsift.mock.observation import observe
 from arcsift.mock.random_surveys import faintest_point_e
+from arcsift.mock.psf import seeing_ratio
 from arcsift.mock.realistic_recipe import add_field, add_stars_and_artefacts
 from arcsift.mock.scene import Scene
 
@@ -91,8 +92,7 @@ def _instrument(readings: Sequence[Reading], widths: np.ndarray, depths: np.ndar
     # Mock galaxies have no colours beyond WAVELENGTHS.
     scale, waves = readings[0].pixel_scale, readings[0].conditions.wavelengths.clip(WAVELENGTHS[0], WAVELENGTHS[-1])
     zero_points = depths + 2.5 * np.log10(faintest_point_e(SKY_E, widths))
-    # A Moffat PSF's stated width is that at 6200 Å.
-    stated = scale * widths * (waves / 6200) ** 0.2
+    stated = scale * widths / [seeing_ratio(wave) for wave in waves]
     blurs = (stated / np.median(stated)).clip(*BLUR_RANGE)
     return Instrument(
         name="lookalike",

@@ -16,14 +16,19 @@ FIELD_NODES = (-1.0, 0.0, 1.0)
 CLEAR_BLUR = 0.5
 
 
+def seeing_ratio(wavelength_angstrom: float) -> float:
+    """A Moffat PSF's width over its stated one, which is that at 6200 Å. Seeing falls as λ^−0.2."""
+    return (wavelength_angstrom / 6200) ** -0.2
+
+
 def psf_profile(optics: Optics, wavelength_angstrom: float, u: float = 0, v: float = 0) -> galsim.GSObject:
     """The PSF in arcsec at (u, v) on the chip, each from −1 to 1.
 
-    Seeing falls as λ^−0.2. In space, defocus grows with the square of the field angle, and astigmatism and coma
-    change across the chip, as they do off the axis of a wide-field telescope.
+    In space, defocus grows with the square of the field angle, and astigmatism and coma change across the chip, as
+    they do off the axis of a wide-field telescope.
     """
     if optics.kind == "moffat":
-        return galsim.Moffat(optics.beta, fwhm=optics.fwhm_arcsec * (wavelength_angstrom / 6200) ** -0.2)
+        return galsim.Moffat(optics.beta, fwhm=optics.fwhm_arcsec * seeing_ratio(wavelength_angstrom))
     waves = optics.aberration_nm * 10 / wavelength_angstrom
     diffraction = galsim.OpticalPSF(
         lam=wavelength_angstrom / 10,
