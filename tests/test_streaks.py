@@ -8,11 +8,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
-from toys import SCALE, lens_image
+from toys import SCALE, lens_image, noise
 
 from arcsift import models
 from arcsift.detect import streak_examples as examples_module
-from arcsift.detect.example_files import load_streaks, save_examples
+from arcsift.detect.example_files import load_examples, load_streaks, save_examples
 from arcsift.detect.inference import detect_in
 from arcsift.detect.network import load_detector, save_detector
 from arcsift.detect.streak_examples import StreakExample, streak_examples
@@ -20,12 +20,17 @@ from arcsift.detect.streak_screen import StreakScreen, as_tensors
 from arcsift.detect.streak_training import train_streak_screen
 from arcsift.detect.streaks import Streak, cut_streak, find_streaks
 from arcsift.detect.views import cut_view
+from arcsift.errors import InputError
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
 from arcsift.imaging.resampling import Square
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens, arc_mask
-from arcsift.settings import DetectorSettings
+from arcsift.settings import DetectorSettings, Settings
+from arcsift.tables import read_table
+from arcsift.tasks.detector_inputs import write_examples
+from arcsift.tasks.detector_training import train
+from arcsift.tasks.variants import VARIANTS
 from arcsift.training import Run, device
 
 PLACES = np.arange(400) + 1j * np.arange(400)[:, None]
@@ -99,6 +104,14 @@ def test_the_streak_screen_learns_that_arcs_are_thin_whichever_way_they_are_mirr
     assert (logits > 0).tolist() == [False, True] * 10
 
 
+def test_the_lack_of_streaks_does_not_raise_a_window_on_empty_sky():
+    packaged = load_detector(models.PACKAGED / "detector")
+    frame, squares = read_frame(array_pixels(noise(3, 400, 400), SCALE)), [WINDOW]
+    both = packaged, replace(packaged, streak_screen=StreakScreen(3).to(device()).eval())
+    alone, voted = (logit(detect_in(each, frame, squares, 0)[0].score) for each in both)
+    assert alone < -6 and voted == pytest.approx(alone, abs=1.5)
+
+
 def test_streaks_vote_on_the_wide_windows_of_the_own_instrument_whatever_the_least_score(tmp_path):
     packaged = load_detector(models.PACKAGED / "detector")
     image = lens_image((200, 200), (100.0, 100.0), 1.8)
@@ -117,3 +130,15 @@ def test_streaks_vote_on_the_wide_windows_of_the_own_instrument_whatever_the_lea
     )
     assert score(30, step=0.95) == score(None, step=0.95)
     assert score(30, scale=0.08) == score(None, scale=0.08)
+
+
+def test_realistic_scenes_train_a_streak_screen_and_examples_without_streaks_are_refused(tmp_path, pretrained):
+    own = {"steps": 2, "screen_steps": 1, "streak_steps": 2, "batch_size": 2, "screen_channels": 4}
+    chosen, file = Settings(mock={"recipe": "realistic", "bands": "g,r,i"}, detector=own), tmp_path / "examples"
+    arguments = chosen, VARIANTS["noisy"], [file], pretrained / "model.safetensors", tmp_path
+    write_examples(chosen, VARIANTS["noisy"], range(3), None, file, 1)
+    train(*arguments, checkpoints=tmp_path / "checkpoints", cores=1)
+    assert load_detector(tmp_path).streak_screen and len(read_table(tmp_path / "streaks_curve.ecsv")) == 2
+    save_examples(load_examples([file]), file)
+    with pytest.raises(InputError, match="too few wide lenses"):
+        train(*arguments, checkpoints=tmp_path / "checkpoints", cores=1)

@@ -25,8 +25,7 @@ SCREEN_WEIGHT = 0.7
 UNTUNED_WEIGHT, LEAST_UNTUNED_LOGIT = 0.3, -4.0
 # Added to the loupe's logit, which is that of a sky with fewer lenses than the screen is shown.
 LOUPE_LIFT = 1.0
-# A wide window is searched for streaks from this first logit up. Their vote has this weight, and is never under 0,
-# since arcs in a galaxy's glare leave no streak.
+# A wide window is searched for streaks from this first logit up. Their vote has this weight, and gets this lift.
 LEAST_FOR_STREAKS, STREAK_WEIGHT, STREAK_LIFT = -4.0, 0.55, 1.0
 # A window this far under the least wanted logit is hardly ever lifted over it by a second look.
 SECOND_LOOK_LOGITS = 1.5
@@ -135,11 +134,12 @@ def _streak_votes(
     """For each window, the weight that its own logit keeps, and what its streaks add to that."""
     if not detector.streak_screen:
         return np.ones(len(squares)), np.zeros(len(squares))
-    weights, votes = STREAK_WEIGHT * np.logical_not(are_finest(frame, squares)), np.zeros(len(squares))
-    rows = np.flatnonzero((weights > 0) & (first - detector.logit_offset > LEAST_FOR_STREAKS)).tolist()
+    weights, first = STREAK_WEIGHT * np.logical_not(are_finest(frame, squares)), first - detector.logit_offset
+    # Arcs in a galaxy's glare leave no streak, so the lack of one counts only so far against a window.
+    votes, rows = np.minimum(first, 0), np.flatnonzero((weights > 0) & (first > LEAST_FOR_STREAKS)).tolist()
     for row, places in zip(rows, find_streaks(frame, [squares[row] for row in rows])):
         if streaks := [cut_streak(frame, squares[row], views[row], place) for place in places]:
-            votes[row] = max(logsumexp(detector.streak_screen(*as_tensors(streaks)).cpu().numpy()), 0)
+            votes[row] = max(logsumexp(detector.streak_screen(*as_tensors(streaks)).cpu().numpy()), votes[row])
     return 1 - weights, weights * (votes + STREAK_LIFT + detector.logit_offset)
 
 
