@@ -16,8 +16,8 @@ from arcsift.mock import catalogue
 from arcsift.mock.colours import WAVELENGTHS
 from arcsift.mock.conditions import Conditions, measured
 from arcsift.mock.observation import observe
-from arcsift.mock.random_surveys import faintest_point_e
 from arcsift.mock.psf import seeing_ratio
+from arcsift.mock.random_surveys import faintest_point_e
 from arcsift.mock.realistic_recipe import add_field, add_stars_and_artefacts
 from arcsift.mock.scene import Scene
 
