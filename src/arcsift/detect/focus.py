@@ -12,6 +12,8 @@ LENS_SHARE = 0.4
 # The odds of drawing an example are its recent error, within these limits. Some lenses can never be learnt.
 ODDS = {False: (0.03, 0.5), True: (0.08, 0.55)}
 MEMORY = 0.6
+# What an untrained network is taken to have on every example.
+FIRST_ERROR = 0.3
 
 LogitsOf = Callable[[np.random.Generator, np.ndarray], torch.Tensor]
 

@@ -8,13 +8,12 @@ import torch
 from torch.nn import functional
 
 from arcsift.detect.centres import CENTRE_PX, Centre
-from arcsift.detect.focus import fit_with_focus
+from arcsift.detect.focus import FIRST_ERROR, fit_with_focus
 from arcsift.detect.loupe import Loupe
 from arcsift.training import Curve, Run, device
 
 BATCH_SIZE = 512
 PRIOR = 0.1
-FIRST_ERROR = 0.3
 # Each draw is a little brighter or fainter, in all bands and in each, or the galaxies would be learnt by heart.
 FLUX_SCATTER = 0.08
 COLOUR_SCATTER = 0.015

@@ -6,13 +6,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from arcsift.detect.focus import fit_with_focus
+from arcsift.detect.focus import FIRST_ERROR, fit_with_focus
 from arcsift.detect.streak_examples import StreakExample
 from arcsift.detect.streak_screen import StreakScreen, as_tensors
 from arcsift.training import Curve, Run, device, mixed_precision
 
 BATCH_SIZE = 128
-FIRST_ERROR = 0.3
 # Of a streak's turn, zoom and shift, its contrast, and the logarithm of its distance.
 POSE_SCATTER, CONTRAST_SCATTER, DISTANCE_SCATTER = (0.06, 0.05, 0.03, 0.03), 0.07, 0.05
 

@@ -4,7 +4,7 @@ A wide window's pixels are too coarse to show that an arc is thin, so each strea
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +15,6 @@ from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import Square, light_at
 from arcsift.imaging.sources import find_peaks
 from arcsift.imaging.stretch import noise_asinh
-from arcsift.imaging.tiles import Box
 
 STREAK_PX = 32
 SIGMA_PX, MIN_SIGNIFICANCE = 2.4, 4.5
@@ -46,17 +45,16 @@ def _elongations(frame: Frame, places: np.ndarray, outwards: np.ndarray) -> np.n
     return (along - across) / (np.abs(along) + np.abs(across) + 1e-9)
 
 
+def _peaks(frame: Frame) -> np.ndarray:
+    return find_peaks(frame, SIGMA_PX, MIN_SIGNIFICANCE)[:, :2] @ (1, 1j)
+
+
 def find_streaks(frame: Frame, squares: Sequence[Square]) -> Iterator[np.ndarray]:
     """For each window, the complex image positions of its streaks."""
-
-    @cache
-    def peaks_in(box: Box) -> tuple[Frame, np.ndarray]:
-        around = frame.covering(box)
-        return around, find_peaks(around, SIGMA_PX, MIN_SIGNIFICANCE)[:, :2] @ (1, 1j)
-
+    own_peaks = cache(partial(_peaks, frame))
     for square in squares:
-        box = square.box.clip(frame.source.box)
-        around, places = peaks_in(frame.box if box.clip(frame.box) == box else box)
+        around = frame.covering(square.box)
+        places = own_peaks() if around is frame else _peaks(around)
         offsets = (places - complex(square.x, square.y)) / square.step
         within = (np.abs(offsets) > DISTANCES[0]) & (np.abs(offsets) < DISTANCES[1])
         places, outwards = places[within], offsets[within] / np.abs(offsets[within])
