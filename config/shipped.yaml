@@ -10,4 +10,4 @@ detector:
   real_variants: 14
   steps: 6500
   filter_steps: 28000
-arcs: {single_arcs: 300, non_arcs: 2000, scenes: 550, test_scenes: 25}
+arcs: {single_arcs: 300, non_arcs: 2000, scenes: 400, test_scenes: 25}

@@ -1,4 +1,4 @@
 # The compact detector on the CSST paper's recipe, trained for longer and measured on over 500 lenses.
-sample: {validation_tiles: 100, test_tiles: 300, tiles_per_job: 100}
+sample: {validation_tiles: 60, test_tiles: 300, tiles_per_job: 100}
 restore: {compare: false}
-detector: {scenes: 1200, scenes_per_job: 300, steps: 900, filter_steps: 4500}
+detector: {scenes: 900, scenes_per_job: 300, steps: 600, filter_steps: 3000}

@@ -25,7 +25,7 @@ SECTIONS = {
     "Choices_of_the_Mediatrix_paper": OUT / "evaluation/arc_study",
 }
 
-EXAMPLE_SETTINGS = {"architecture", "stretch", "boxes", "scene_px", "lenses_per_arcmin2", "surveys"}
+EXAMPLE_SETTINGS = {"architecture", "stretch", "boxes", "scene_px", "crop_px", "lenses_per_arcmin2", "surveys"}
 ARC_SETTINGS = set(type(SETTINGS.arcs).model_fields) - {"cluster_labels"}
 RESTORE_SETTINGS = set(type(SETTINGS.restore).model_fields) - {"compare"}
 SHARD_SETTINGS = set(type(SETTINGS.search).model_fields) - {"shard_megapixels", "format"}

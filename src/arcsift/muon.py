@@ -7,7 +7,8 @@ import torch
 
 MOMENTUM = 0.93
 WEIGHT_DECAY = 0.05
-MIN_MATRIX_SIDE = 24
+# The shorter side of the matrices that are orthogonalised. On a CPU, larger ones would cost more than the network.
+MATRIX_SIDES = range(24, 257)
 
 
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
@@ -22,15 +23,15 @@ def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
 
 
 class Muon(torch.optim.AdamW):
-    """Weight matrices step along their orthogonalised momentum; everything else follows AdamW."""
+    """Weight matrices of middling size step along their orthogonalised momentum; everything else follows AdamW."""
 
     def __init__(self, network: torch.nn.Module) -> None:
         def is_matrix(weight: torch.Tensor) -> bool:
-            return weight.ndim > 1 and min(len(weight), weight[0].numel()) >= MIN_MATRIX_SIDE
+            return weight.ndim > 1 and min(len(weight), weight[0].numel()) in MATRIX_SIDES
 
         weights = list(network.parameters())
         groups = [{"params": [weight for weight in weights if is_matrix(weight) == side]} for side in (False, True)]
-        super().__init__(groups, betas=(0.9, 0.98), weight_decay=0.0)
+        super().__init__(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

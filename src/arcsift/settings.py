@@ -153,6 +153,13 @@ class DetectorSettings(Section):
     scenes: int = Field(300, ge=1, description="Training scenes. They are drawn in memory and not stored.")
     scenes_per_job: int = Field(150, ge=1, description="Training scenes that one job draws.")
     scene_px: int = Field(400, ge=64, le=1000, description="Side of a training scene.")
+    crop_px: int | None = Field(
+        None,
+        ge=32,
+        le=200,
+        description="Paper's architecture: train on crops of this side around lenses and galaxies; empty uses whole "
+        "scenes.",
+    )
     lenses_per_arcmin2: float = Field(
         50, gt=0, le=50, description="Density of lenses in training scenes. The realistic recipe's get a fifth of it."
     )
@@ -161,7 +168,7 @@ class DetectorSettings(Section):
     )
     steps: int = Field(180, ge=1, description="Training steps of the Mask R-CNN.")
     filter_steps: int = Field(1200, ge=2, description="Compact detector: training steps of the filter network.")
-    batch_size: int = Field(32, ge=1, description="Windows or tiles per step. The filter network takes twice as many.")
+    batch_size: int = Field(32, ge=1, description="Windows, crops or tiles per step; twice as many for the filter.")
     learning_rate: float = Field(
         1.5e-3, gt=0, le=1, description="Peak learning rate; the filter network's is twice it."
     )
@@ -171,6 +178,12 @@ class DetectorSettings(Section):
     def _band_count_is_fixed(self) -> Self:
         if self.architecture == "paper" and self.surveys == "many":
             raise ValueError("architecture 'paper' has one input per band, so it needs surveys: instrument")
+        return self
+
+    @model_validator(mode="after")
+    def _crops_fit(self) -> Self:
+        if self.crop_px and (self.architecture != "paper" or self.crop_px > self.scene_px):
+            raise ValueError("crop_px needs architecture: paper, and must not exceed scene_px")
         return self
 
 

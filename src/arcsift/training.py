@@ -99,7 +99,8 @@ def fit(network: torch.nn.Module, losses_of: LossesOf, run: Run, held_out: Losse
         optimizer.zero_grad()
         total.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimizer.step()
+        with mixed_precision():
+            optimizer.step()
         for name, loss in {"loss": total, **losses}.items():
             sums.setdefault(name, []).append(float(loss.detach().sum()))
         if (step + 1) % max(1, run.steps // CURVE_POINTS) == 0:

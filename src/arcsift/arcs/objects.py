@@ -22,7 +22,8 @@ INPUT_SETS = {
 }  # fmt: skip
 RIDGE_INPUTS = (*NINE, *SHAPE_FEATURES, *CONTEXT_FEATURES, "log_pixel_arcsec", "octave", "has_colour")
 FINEST_ARCSEC = 0.075
-OCTAVES = (1.0, 2.1)
+# Ridges are traced on grids this many times coarser than the finest, for arcs of three widths.
+OCTAVES = (1.0, 2.1, 4.4)
 MIN_SIDE_PX = 16
 
 
@@ -88,7 +89,7 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
             context_features(
                 middles, np.exp(1j * np.angle(chords)), lengths, np.array(turns), np.array(heights), maps.light
             ),
-            np.tile([np.log(step * scale), octave, len(sums) - 1], (len(paths), 1)),
+            np.tile([np.log(step * scale), octave > 0, len(sums) - 1], (len(paths), 1)),
         ]
     )
     zoom = np.divide(frame.box.shape, maps.light.shape)[::-1]
@@ -96,7 +97,7 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
 
 
 def ridge_objects(frame: Frame) -> Objects:
-    """The default method: ridges of two widths in the light that is left when galaxies are removed."""
+    """The default method: ridges of three widths in the light that is left when galaxies are removed."""
     found = [objects for octave in range(len(OCTAVES)) if (objects := _ridges_at(frame, octave))]
     inputs = np.vstack([np.empty((0, len(RIDGE_INPUTS))), *(objects.inputs for objects in found)])
     return Objects([arc for objects in found for arc in objects.arcs], inputs)

@@ -9,26 +9,21 @@ def _coder(*stds: float) -> Config:
     return {"type": "DeltaXYWHBBoxCoder", "target_means": [0.0] * 4, "target_stds": list(stds)}
 
 
-def _matching(positive_iou: float, negative_iou: float, samples: int, positive_share: float, add_truth: bool) -> Config:
-    return {
-        "assigner": {
-            "type": "MaxIoUAssigner",
-            "pos_iou_thr": positive_iou,
-            "neg_iou_thr": negative_iou,
-            "min_pos_iou": negative_iou,
-        },
-        "sampler": {
-            "type": "RandomSampler",
-            "num": samples,
-            "pos_fraction": positive_share,
-            "add_gt_as_proposals": add_truth,
-        },
-        "pos_weight": -1,
-        "debug": False,
-    }
+def _matching(positive_iou: float, negative_iou: float, sampler: Config) -> Config:
+    """Which boxes are trained on as lenses, and which as background. Those between the two overlaps are left out."""
+    overlaps = {"pos_iou_thr": positive_iou, "neg_iou_thr": negative_iou, "min_pos_iou": negative_iou}
+    return {"assigner": {"type": "MaxIoUAssigner", **overlaps}, "sampler": sampler, "pos_weight": -1, "debug": False}
 
 
-def _roi_head(width: int, strides: list[int], hidden: int, mask_width: int, mask_convs: int) -> Config:
+def _random_regions(count: int, lens_share: float, add_truth: bool) -> Config:
+    return {"type": "RandomSampler", "num": count, "pos_fraction": lens_share, "add_gt_as_proposals": add_truth}
+
+
+def _roi_head(
+    width: int, strides: list[int], hidden: int, mask_width: int, mask_convs: int, loss_weights: tuple[float, float]
+) -> Config:
+    """`loss_weights` are the box's and the mask's. They are low, since the class is the hard part."""
+
     def extractor(size: int) -> Config:
         layer = {"type": "RoIAlign", "output_size": size, "sampling_ratio": 2, "use_torchvision": True}
         return {"type": "SingleRoIExtractor", "roi_layer": layer, "out_channels": width, "featmap_strides": strides}
@@ -43,7 +38,7 @@ def _roi_head(width: int, strides: list[int], hidden: int, mask_width: int, mask
             "num_classes": 1,
             "bbox_coder": _coder(0.1, 0.1, 0.2, 0.2),
             "loss_cls": {"type": "CrossEntropyLoss"},
-            "loss_bbox": {"type": "L1Loss"},
+            "loss_bbox": {"type": "L1Loss", "loss_weight": loss_weights[0]},
         },
         "mask_roi_extractor": extractor(14),
         "mask_head": {
@@ -52,6 +47,7 @@ def _roi_head(width: int, strides: list[int], hidden: int, mask_width: int, mask
             "in_channels": width,
             "conv_out_channels": mask_width,
             "num_classes": 1,
+            "loss_mask": {"type": "CrossEntropyLoss", "use_mask": True, "loss_weight": loss_weights[1]},
         },
     }
 
@@ -78,8 +74,14 @@ def _detections(most: int) -> Config:
 
 
 def paper_config(channels: int) -> Config:
-    """Swin-T, FPN, RPN and RoI heads at MMDetection's stock sizes, for one class."""
-    proposals = {"nms_pre": 1000, "max_per_img": 1000, "nms": {"type": "nms", "iou_threshold": 0.7}, "min_bbox_size": 0}
+    """Swin-T, FPN, RPN and RoI heads at MMDetection's stock sizes, for one class.
+
+    The stock rules for sampling boxes suit photographs. Here lenses are small, seldom overlap, and need no exact box,
+    so there are fewer proposals, a looser overlap counts as a lens, and the RPN learns from all anchors by focal loss.
+    """
+    proposals = {"nms_pre": 1000, "max_per_img": 200, "nms": {"type": "nms", "iou_threshold": 0.4}, "min_bbox_size": 0}
+    heads = _roi_head(256, [4, 8, 16, 32], hidden=1024, mask_width=256, mask_convs=4, loss_weights=(0.1, 0.3))
+    rare_lenses = {"type": "Normal", "name": "rpn_cls", "std": 0.01, "bias_prob": 0.01}
     return {
         "type": "MaskRCNN",
         "backbone": _swin_tiny(channels, stages=4, drop_path=0.2),
@@ -95,14 +97,15 @@ def paper_config(channels: int) -> Config:
                 "strides": [4, 8, 16, 32, 64],
             },
             "bbox_coder": _coder(1, 1, 1, 1),
-            "loss_cls": {"type": "CrossEntropyLoss", "use_sigmoid": True},
-            "loss_bbox": {"type": "L1Loss"},
+            "loss_cls": {"type": "FocalLoss", "use_sigmoid": True},
+            "loss_bbox": {"type": "L1Loss", "loss_weight": 0.25},
+            "init_cfg": {"type": "Normal", "layer": "Conv2d", "std": 0.01, "override": rare_lenses},
         },
-        "roi_head": _roi_head(256, [4, 8, 16, 32], hidden=1024, mask_width=256, mask_convs=4),
+        "roi_head": heads | {"type": "FewMasksRoIHead"},
         "train_cfg": {
-            "rpn": _matching(0.7, 0.3, 256, 0.5, add_truth=False) | {"allowed_border": -1},
-            "rpn_proposal": proposals | {"nms_pre": 2000},
-            "rcnn": _matching(0.5, 0.5, 512, 0.25, add_truth=True) | {"mask_size": 28},
+            "rpn": _matching(0.5, 0.3, {"type": "PseudoSampler"}) | {"allowed_border": -1},
+            "rpn_proposal": proposals | {"max_per_img": 125},
+            "rcnn": _matching(0.4, 0.1, _random_regions(75, 0.4, add_truth=True)) | {"mask_size": 28},
         },
         "test_cfg": {"rpn": proposals, "rcnn": _detections(100)},
     }
@@ -110,16 +113,13 @@ def paper_config(channels: int) -> Config:
 
 def compact_config(channels: int) -> Config:
     """The first two stages of Swin-T with small heads, and one proposal per window."""
-    config: Config = {
+    one_region = _random_regions(1, 1.0, add_truth=False)
+    return {
         "type": "MaskRCNN",
         "backbone": _swin_tiny(channels, stages=2, drop_path=0.0),
         "neck": {"type": "FPN", "in_channels": [96, 192], "out_channels": 48, "num_outs": 2},
         "rpn_head": {"type": "CentredProposalHead", "in_channels": 48, "hidden": 128},
-        "roi_head": _roi_head(48, [4], hidden=128, mask_width=24, mask_convs=2),
-        "train_cfg": {"rpn": None, "rcnn": _matching(1e-6, 1e-6, 1, 1.0, add_truth=False) | {"mask_size": 28}},
+        "roi_head": _roi_head(48, [4], hidden=128, mask_width=24, mask_convs=2, loss_weights=(0.04, 1.0)),
+        "train_cfg": {"rpn": None, "rcnn": _matching(1e-6, 1e-6, one_region) | {"mask_size": 28}},
         "test_cfg": {"rpn": {}, "rcnn": _detections(1) | {"score_thr": 0.0}},
     }
-    # Telling lenses from the rest is the hard part; the box and mask should not crowd it out of a small backbone.
-    config["roi_head"]["bbox_head"]["loss_bbox"]["loss_weight"] = 0.04
-    config["roi_head"]["mask_head"]["loss_mask"] = {"type": "CrossEntropyLoss", "use_mask": True, "loss_weight": 1.0}
-    return config

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-import arcsift.detect.proposals  # noqa: F401  (registers the head, and prepares MMDetection's import)
+import arcsift.detect.heads  # noqa: F401  (registers the heads, and prepares MMDetection's import)
 
 # isort: split
 from mmdet.models.backbones.swin import swin_converter
@@ -20,13 +20,11 @@ from mmengine.structures import InstanceData
 
 from arcsift.detect.configs import Config, compact_config
 from arcsift.detect.examples import Batch
+from arcsift.detect.heads import MOST_MASKS
 from arcsift.detect.window_network import WindowNetwork, lens_loss
 from arcsift.detect.windows import PLANES, WINDOW_PX
 from arcsift.errors import InputError
 from arcsift.training import Losses, mixed_precision
-
-# Boxes and masks cost far more than logits, so only this many lenses of a batch of windows teach them.
-MOST_MASKS = 6
 
 
 class Outline(NamedTuple):
@@ -82,12 +80,6 @@ def outlines(network: Any, views: torch.Tensor) -> list[list[Outline]]:
     ]
 
 
-def training_features(network: Any, views: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    with mixed_precision():
-        features = network.backbone(views)
-    return network.neck([level.float() for level in features])
-
-
 def outline_losses(network: Any, features: tuple[torch.Tensor, ...], batch: Batch, rows: list[int]) -> Losses:
     """MMDetection's losses on these rows of the batch.
 
@@ -141,7 +133,9 @@ class WindowMaskRcnn(WindowNetwork):
         return [outline for (outline,) in outlines(self.network, windows * self.aperture)]
 
     def losses(self, batch: Batch) -> tuple[torch.Tensor, Losses]:
-        features = training_features(self.network, batch.views * self.aperture)
+        with mixed_precision():
+            levels = self.network.backbone(batch.views * self.aperture)
+        features = self.network.neck([level.float() for level in levels])
         objectness, classes = self._both_logits(features)
         rows = [row for row, boxes in enumerate(batch.boxes) if len(boxes)][:MOST_MASKS]
         losses = outline_losses(self.network, features, batch, rows) if rows else {}

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from scipy.special import expit, logit
+from torch.utils._pytree import tree_map
 
 from arcsift.detect.configs import paper_config
+from arcsift.detect.crops import mosaic
 from arcsift.detect.detector import Design, Detector, candidate_of
 from arcsift.detect.examples import MIN_TRAINING_SNR, Batch, Example, Kind, outlined
-from arcsift.detect.mask_rcnn import build, outline_losses, outlines, training_features
+from arcsift.detect.mask_rcnn import Outline, build, outline_losses, outlines
 from arcsift.detect.window_network import in_batches
 from arcsift.errors import InputError
 from arcsift.imaging.findings import Candidate
@@ -19,9 +21,11 @@ from arcsift.imaging.stretch import STRETCHES
 from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
 from arcsift.settings import DetectorSettings
-from arcsift.training import Losses, threads
+from arcsift.training import Losses, mixed_precision, threads
 
 SWIN_STRIDE = 32
+# One attention window of Swin's last stage. Smaller views are joined into a mosaic.
+SWIN_FIELD_PX = 7 * SWIN_STRIDE
 
 
 def tile_view(frame: Frame, stretch: str) -> tuple[Square, np.ndarray]:
@@ -41,14 +45,30 @@ def tile_example(frame: Frame, lenses: Sequence[TrueLens], settings: DetectorSet
     return outlined(view, Kind.MOCK_LENS if seen else Kind.MOCK_PLAIN, square, seen, settings)
 
 
+def _in_single_precision(_module: torch.nn.Module, _inputs: object, outputs: object) -> object:
+    return tree_map(torch.Tensor.float, outputs)
+
+
 class TileMaskRcnn(torch.nn.Module):
+    """Its layers run in mixed precision. Boxes and scores are worked out in single precision, which they need."""
+
     def __init__(self, bands: int) -> None:
         super().__init__()
         self.network = build(paper_config(bands))
+        heads = self.network.roi_head
+        for part in (self.network.neck, self.network.rpn_head, heads.bbox_head, heads.mask_head):
+            part.register_forward_hook(_in_single_precision)
 
     def losses(self, batch: Batch) -> tuple[None, Losses]:
-        features = training_features(self.network, batch.views)
-        return None, outline_losses(self.network, features, batch, list(range(len(batch.views))))
+        if batch.views.shape[-1] < SWIN_FIELD_PX:
+            batch = mosaic(batch, SWIN_STRIDE)
+        with mixed_precision():
+            features = self.network.extract_feat(batch.views)
+            return None, outline_losses(self.network, features, batch, list(range(len(batch.views))))
+
+    def outlines(self, view: np.ndarray) -> list[Outline]:
+        with mixed_precision():
+            return outlines(self.network, *in_batches([view]))[0]
 
 
 class WholeTileDetector(Detector):
@@ -64,6 +84,6 @@ class WholeTileDetector(Detector):
         if len(frame.bands) != len(bands):
             raise InputError(f"the model needs {len(bands)} bands ({', '.join(bands)}), not {len(frame.bands)}")
         square, view = tile_view(frame, self.design.stretch)
-        (found,) = outlines(self.networks["mask_rcnn"].network, *in_batches([view]))
+        found = self.networks["mask_rcnn"].outlines(view)  # type: ignore[operator]
         scores = expit(logit([min(outline.score, 1 - 1e-7) for outline in found]) + self.design.logit_offset)
         return [candidate_of(square, outline, score) for outline, score in zip(found, scores) if score >= min_score]

@@ -143,7 +143,7 @@ def distinct_candidates(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 
 def distinct_arcs(arcs: Sequence[Arc]) -> list[Arc]:
-    """One arc per ridge, best first: a ridge is traced at two widths, and in overlapping tiles."""
+    """One arc per ridge, best first: a ridge is traced at several widths, and in overlapping tiles."""
     ranked = sorted(arcs, key=lambda arc: -arc.score)
     if not ranked:
         return []

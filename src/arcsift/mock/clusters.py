@@ -1,5 +1,7 @@
 """Cluster arcs for the arc finder: one at a time as in the Mediatrix paper's section 3.2, or in a crowded cluster."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -14,12 +16,11 @@ from arcsift.mock.scene import Scene
 from arcsift.settings import MockSettings
 
 HALO_AXIS_RATIO = 0.6
-ARC_MAGNIFICATION = 10.0
-MARGIN_PX = 24
+MARGIN_PX = 40
 
 
 def add_cluster(
-    rng: np.random.Generator, scene: Scene, radius: float, sources: int, source_mag: float, settings: MockSettings
+    rng: np.random.Generator, scene: Scene, radius: float, source_mags: np.ndarray, settings: MockSettings
 ) -> None:
     """A cluster near the scene's middle, with its members, its diffuse light, and a lens for each source."""
     wavelengths = scene.instrument.wavelengths
@@ -32,31 +33,39 @@ def add_cluster(
     scene.objects.append(np.vstack([central, sersic(x, y, radius * rng.uniform(0.5, 1), *shape, diffuse, 1)]))
     add_field(rng, scene, galaxies[1:])
     deflector = lens_population.build_deflector(rng, galaxies, radius, 2.0)
-    for z_source in rng.uniform(z_lens + 0.7, 3.5, sources):
-        source = lens_population.draw_source(
-            rng, z_source, source_mag + rng.normal(0, 0.9), wavelengths, settings.source_stamps
-        )
+    for source_mag in source_mags:
+        z_source = rng.uniform(z_lens + 0.7, 3.5)
+        source = lens_population.draw_source(rng, z_source, source_mag, wavelengths, settings.source_stamps)
         scaled = deflector.for_source_at(z_source)
         scene.lenses.append(
             lens_source(scaled, source, place_source(rng, scaled, rng.choice([6.0, 12, 24])), scene.ray_step)
         )
 
 
-def single_arc_scene(rng: np.random.Generator, instrument: Instrument) -> Scene:
-    """Empty sky with the brightest image of a faint Sérsic source behind an elliptical NFW cluster halo."""
+class ArcRecipe(NamedTuple):
+    """The defaults are the Mediatrix paper's."""
+
+    source_mags: tuple[float, float] = (24, 26)
+    source_radius_arcsec: float = 0.13
+    least_magnification: float = 10
+    least_einstein_radius_arcsec: float = 4
+
+
+def single_arc_scene(rng: np.random.Generator, instrument: Instrument, recipe: ArcRecipe) -> Scene:
+    """Empty sky with the brightest image of a Sérsic source behind an elliptical NFW cluster halo."""
     scene = Scene(instrument, (0, 0))
     radius = 0.0
-    while radius < 4:
+    while radius < recipe.least_einstein_radius_arcsec:
         z_lens, z_source = rng.uniform(0.17, 0.45), rng.uniform(1, 3)
         scale_radius, deflection = map(float, mass.nfw_angles(10 ** rng.uniform(14.9, 15.5), z_lens, z_source))
         radius = float(mass.einstein_radius(0.0, scale_radius, deflection))
     halo = mass.nfw(0, 0, scale_radius, deflection, HALO_AXIS_RATIO, rng.uniform(0, np.pi))
     deflector = mass.Deflector(0, 0, radius, z_lens, z_source, [halo])
     colours = magnitudes_minus_absolute(z_source, rng.uniform(0.4, 1))
-    flux = nanomaggies(rng.uniform(24, 26) + colours - colours[I_BAND], instrument.wavelengths)
-    shape = rng.lognormal(np.log(0.13), 0.35), rng.uniform(0.4, 1), rng.uniform(0, np.pi)
+    flux = nanomaggies(rng.uniform(*recipe.source_mags) + colours - colours[I_BAND], instrument.wavelengths)
+    shape = rng.lognormal(np.log(recipe.source_radius_arcsec), 0.35), rng.uniform(0.4, 1), rng.uniform(0, np.pi)
     source = sersic(0, 0, *shape, flux, rng.choice([0.5, 1, 1, 2]))
-    lens = lens_source(deflector, source, place_source(rng, deflector, ARC_MAGNIFICATION), scene.ray_step)
+    lens = lens_source(deflector, source, place_source(rng, deflector, recipe.least_magnification), scene.ray_step)
     arc = _brightest_image(lens.arcs, 5 * scene.ray_step)
     corner = arc[:, :2].min(axis=0) - MARGIN_PX * instrument.pixel_scale_arcsec
     arc[:, :2] -= corner

@@ -8,7 +8,7 @@ from arcsift.imaging.truth import TrueLens
 from arcsift.mock import catalogue, impostors
 from arcsift.mock import realistic_recipe as realistic
 from arcsift.mock.blobs import transform
-from arcsift.mock.clusters import add_cluster
+from arcsift.mock.clusters import ArcRecipe, add_cluster, single_arc_scene
 from arcsift.mock.lens_population import draw_einstein_radius
 from arcsift.mock.observation import observe
 from arcsift.mock.psf import blurred
@@ -20,6 +20,8 @@ SUBJECTS = {"lens": 0.52, "massive": 0.2, "spiral": 0.12, "ring": 0.04, "merger"
 EXTRA_GROUP_SHARE = 0.15
 # Of surveys with Euclid's pixels: those whose redder bands were resampled from larger ones.
 UPSAMPLED_SHARE = 0.5
+# Up to two of a cluster's sources are this much brighter than the rest, and larger, as those of famous arcs are.
+GIANT_ARC_BRIGHTENING_MAG = (1.5, 4.5)
 
 
 def _add_impostor(
@@ -98,8 +100,19 @@ def survey_cluster(rng: np.random.Generator, settings: MockSettings) -> tuple[Pi
         _add_impostor(rng, scene, kind, x, y, radius, depth - 1.5 * (kind == "star"))
     if rng.random() < 0.85:
         radius = rng.uniform(0.22, 0.42) * side * scale if deep else rng.uniform(0.1, 0.38) * min(side * scale, 70)
-        add_cluster(rng, scene, min(radius, 30), int(rng.integers(5, 14)), min(depth - 1.8, 25.6), settings)
+        source_mags = rng.normal(min(depth - 1.8, 25.6), 0.9, rng.integers(5, 14))
+        source_mags[: rng.integers(3)] -= rng.uniform(*GIANT_ARC_BRIGHTENING_MAG)
+        add_cluster(rng, scene, min(radius, 30), source_mags, settings)
     return _delivered(rng, scene, 0.6 if deep else 0.25)
+
+
+def survey_arc(rng: np.random.Generator) -> tuple[Pixels, list[TrueLens]]:
+    """One giant arc of a random survey, faint or bright and thin or thick, with its cluster out of view."""
+    instrument, depth = random_instrument(rng, deep=rng.random() < 0.6)
+    source_mags = min(depth - 3.5, 22.5), min(depth, 26)
+    scene = single_arc_scene(rng, instrument, ArcRecipe(source_mags, rng.uniform(0.08, 0.35), 30, 12))
+    realistic.add_field(rng, scene, catalogue.generate(rng, *scene.size_arcsec, rng.random() * _density(rng, depth)))
+    return _delivered(rng, scene, 0.4)
 
 
 def survey_artefacts(rng: np.random.Generator) -> Pixels:

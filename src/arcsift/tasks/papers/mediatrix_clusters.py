@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from astropy.table import Table
@@ -13,37 +12,21 @@ from arcsift.arcs import segmentation
 from arcsift.arcs.finder import ArcFinder, find_arcs
 from arcsift.arcs.objects import INPUT_SETS, segmented_objects
 from arcsift.arcs.truth import true_arcs
-from arcsift.errors import InputError
-from arcsift.imaging.findings import Arc, points_along
-from arcsift.imaging.frame import Frame, read_frame
+from arcsift.imaging.findings import Arc
+from arcsift.imaging.frame import read_frame
 from arcsift.imaging.resampling import shrink
 from arcsift.imaging.stretch import noise_asinh
-from arcsift.inputs.layers import OpenFiles
-from arcsift.inputs.reader import Reader
-from arcsift.inputs.user_tables import numbers, read_user_table
 from arcsift.report import figures
 from arcsift.report.summary import claim_row, share_of
 from arcsift.seeds import stream
 from arcsift.settings import Settings
 from arcsift.tasks.evaluate.arc_study import THRESHOLDS
-from arcsift.tasks.search.index import input_files, readable_images
 from arcsift.tasks.train import arc_samples
 from arcsift.tasks.train.arc_finder import paper_network
+from arcsift.tasks.train.traced_clusters import Cluster, traced_clusters
 
-ON_LABEL_ARCSEC = 1.0
 ON_MOCK_ARC_PX = 2.0
-MOST_MEGAPIXELS = 40
 SHOWN = 4
-
-
-class Cluster(NamedTuple):
-    """`arcs` are the (x, y) of the arcs that count. Findings within `reach_px` of `lensed` are not false."""
-
-    name: str
-    frame: Frame
-    arcs: list[np.ndarray]
-    lensed: np.ndarray
-    reach_px: float
 
 
 def _mock_clusters(settings: Settings) -> Iterator[Cluster]:
@@ -53,29 +36,6 @@ def _mock_clusters(settings: Settings) -> Iterator[Cluster]:
         counted = [arc.pixels.data for arc in truth if arc_samples.is_arc(arc)]
         lensed = np.vstack([np.empty((0, 2)), *(arc.pixels.data for arc in truth)])
         yield Cluster(f"mock {number}", read_frame(pixels), counted, lensed, ON_MOCK_ARC_PX)
-
-
-def _ridge(path: Path, text: str) -> np.ndarray:
-    try:
-        ridge = np.array(text.split(), float).reshape(-1, 2)
-        return points_along(ridge)
-    except ValueError:
-        raise InputError(f"{path}: the ridge '{text}' is not a list of x y pairs") from None
-
-
-def _labelled_clusters(settings: Settings, path: Path) -> Iterator[Cluster]:
-    for rows in read_user_table(path, needed=["file", "ridge"]).group_by("file").groups:
-        search, file = settings.search, path.parent / rows["file"][0]
-        if "pixel_scale" in rows.colnames and rows["pixel_scale"][0] is not np.ma.masked:
-            scale = numbers(rows[:1], "pixel_scale", path, 1e-3, 100, "arcsec")[0]
-            search = search.model_copy(update={"pixel_scale": scale})
-        image, *others = readable_images(input_files([file], search), search)
-        if others or image.megapixels > MOST_MEGAPIXELS:
-            raise InputError(f"{file}: a labelled cluster must be one image of at most {MOST_MEGAPIXELS} megapixels")
-        with OpenFiles() as files:
-            frame = read_frame(Reader(image, files, search).pixels)
-        arcs = [_ridge(path, str(text)) for text in rows["ridge"]]
-        yield Cluster(file.name, frame, arcs, np.vstack(arcs), ON_LABEL_ARCSEC / frame.source.pixel_scale)
 
 
 def _lie_on(cluster: Cluster, found: list[Arc], places: list[np.ndarray]) -> np.ndarray:
@@ -167,7 +127,7 @@ def clusters(settings: Settings, finder: ArcFinder, sample: dict[str, np.ndarray
     }
     losses, sweep = [], np.zeros((len(networks), len(THRESHOLDS), 2), int)
     non_arcs = 0
-    for number, cluster in enumerate(_labelled_clusters(settings, labels) if labels else _mock_clusters(settings)):
+    for number, cluster in enumerate(traced_clusters(labels, settings.search) if labels else _mock_clusters(settings)):
         objects = segmented_objects(cluster.frame)
         responses = [network(objects.inputs[:, INPUT_SETS[name]]) for name, network in networks.items()]
         places = [*cluster.arcs, cluster.lensed]

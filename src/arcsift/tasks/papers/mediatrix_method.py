@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 from arcsift.arcs.filamentation import mediatrix
 from arcsift.arcs.truth import true_arcs
 from arcsift.instruments import load_instrument
-from arcsift.mock.clusters import single_arc_scene
+from arcsift.mock.clusters import ArcRecipe, single_arc_scene
 from arcsift.mock.observation import observe
 from arcsift.report import figures
 from arcsift.seeds import stream
@@ -52,6 +52,7 @@ def _draw(stamp: np.ndarray, stem: Path) -> None:
 def construction(settings: Settings, out: Path) -> None:
     _draw(arc_ellipse(45, 100, 14, 130)[50:], out / "fig1_construction")
     rng, instrument = stream(settings.seed, "example arc"), load_instrument(PAPER_INSTRUMENT)
-    lenses = [lens for _ in range(EXAMPLES_TRIED) for lens in observe(rng, single_arc_scene(rng, instrument)).lenses]
+    scenes = (single_arc_scene(rng, instrument, ArcRecipe()) for _ in range(EXAMPLES_TRIED))
+    lenses = [lens for scene in scenes for lens in observe(rng, scene).lenses]
     longest = max(lenses, key=lambda lens: max(arc.length for arc in true_arcs([lens])))
     _draw(np.pad(longest.significance, 20), out / "fig2_example")

@@ -16,10 +16,10 @@ from arcsift.imaging.tiles import Box
 from arcsift.imaging.truth import TrueLens
 from arcsift.inputs.layers import OpenFiles
 from arcsift.instruments import load_instrument
-from arcsift.mock.clusters import add_cluster, single_arc_scene
+from arcsift.mock.clusters import ArcRecipe, add_cluster, single_arc_scene
 from arcsift.mock.degradation import degraded
 from arcsift.mock.observation import Camera, draw_scene, observe
-from arcsift.mock.surveys import survey_artefacts, survey_cluster, survey_stamp
+from arcsift.mock.surveys import survey_arc, survey_artefacts, survey_cluster, survey_stamp
 from arcsift.seeds import stream
 from arcsift.settings import MockSettings, Settings
 from arcsift.tasks.train.patches import Patch, survey_patches
@@ -46,7 +46,7 @@ def single_arc(settings: Settings, purpose: str, number: int) -> tuple[Frame, Tr
     """A noisy frame with one arc, the truth about it, and the objects that segmentation finds in the pure arc."""
     rng, instrument = stream(settings.seed, f"single arc {purpose}", number), load_instrument(PAPER_INSTRUMENT)
     while True:
-        camera = Camera(rng, single_arc_scene(rng, instrument))
+        camera = Camera(rng, single_arc_scene(rng, instrument, ArcRecipe()))
         seen = camera.expose(rng)
         if arcs := [arc for arc in true_arcs(seen.lenses) if is_arc(arc)]:
             break
@@ -94,7 +94,7 @@ def crowded_scene(settings: Settings, purpose: str, number: int, *, paper_like: 
     if not paper_like:
         return survey_cluster(rng, settings.mock)
     scene = draw_scene(rng, FIELD.model_copy(update={"size_px": 600}), load_instrument(PAPER_INSTRUMENT))
-    add_cluster(rng, scene, rng.uniform(8, 22), 8, 25.0, settings.mock)
+    add_cluster(rng, scene, rng.uniform(8, 22), rng.normal(25, 0.9, 8), settings.mock)
     seen = observe(rng, scene)
     return seen.pixels, seen.lenses
 
@@ -112,9 +112,9 @@ def joined(samples: list[Labelled]) -> Labelled:
 
 
 def scene_sample(settings: Settings, number: int) -> Labelled:
-    """The ridges of one crowded scene, and of some stamps, which teach galaxy-scale arcs and rings."""
+    """The ridges of one crowded scene, of a lone arc, and of some stamps, which teach galaxy-scale arcs and rings."""
     rng = stream(settings.seed, "arc stamps", number)
-    scenes = [crowded_scene(settings, "train", number, paper_like=number % 8 == 0)]
+    scenes = [crowded_scene(settings, "train", number, paper_like=number % 8 == 0), survey_arc(rng)]
     scenes += [survey_stamp(rng, settings.mock) for _ in range(STAMPS_PER_SCENE)]
     if number % 3 == 0:
         scenes.append((survey_artefacts(stream(settings.seed, "artefacts", number)), []))

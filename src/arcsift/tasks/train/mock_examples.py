@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from arcsift.detect.crops import crop_examples
 from arcsift.detect.example_files import save_examples
 from arcsift.detect.examples import Example, window_examples
-from arcsift.detect.whole_tile import tile_example
+from arcsift.detect.whole_tile import tile_example, tile_view
 from arcsift.imaging.frame import Frame, read_frame
 from arcsift.imaging.pixels import Pixels
 from arcsift.mock.observation import draw_scene, instrument_of, observe
@@ -40,7 +41,7 @@ def _crowded(settings: Settings) -> MockSettings:
 
 
 def _scenes(rng: np.random.Generator, mock: MockSettings) -> list[tuple[Scene, float]]:
-    """The compact detector's scenes, each with the number of plain windows to keep per arcmin²."""
+    """Scenes to cut windows or crops from, each with the number of those without a lens to keep per arcmin²."""
     instrument = instrument_of(mock)
     if mock.recipe == "realistic" and rng.random() < WIDE_SHARE:
         return [(wide_scene(rng, mock, instrument), PLAIN_PER_ARCMIN2 / 3)]
@@ -60,7 +61,7 @@ def scene_examples(settings: Settings, restorer: Path | None, clear: bool, numbe
         return load_part("restore", restorer).restore_frame(frame) if restorer else frame
 
     examples = []
-    if own.architecture == "paper":
+    if own.architecture == "paper" and not own.crop_px:
         seen = observe(rng, draw_scene(rng, mock, instrument_of(mock)), clear=clear)
         examples.append(tile_example(frame_of(seen.pixels), seen.lenses, own))
     elif own.surveys == "many" and rng.random() < STAMP_SHARE:
@@ -70,7 +71,11 @@ def scene_examples(settings: Settings, restorer: Path | None, clear: bool, numbe
         for scene, plain_per_arcmin2 in _scenes(rng, mock):
             seen, most = observe(rng, scene, clear=clear), round(plain_per_arcmin2 * scene.area_arcmin2)
             frame = frame_of(seen.pixels)
-            examples += window_examples(rng, frame, seen.lenses, own, most_plain=most, quota_factor=QUOTA_FACTOR)
+            if own.crop_px:
+                view = tile_view(frame, own.stretch)[1]
+                examples += crop_examples(rng, frame, view, seen.lenses, own, most_plain=most)
+            else:
+                examples += window_examples(rng, frame, seen.lenses, own, most_plain=most, quota_factor=QUOTA_FACTOR)
     return [replace(example, is_held_out=number % HELD_OUT_EVERY == HELD_OUT_EVERY - 1) for example in examples]
 
 

@@ -1,5 +1,6 @@
-"""A region proposal head for windows that are centred on a galaxy: one anchor, and one proposal."""
+"""The two heads that arcsift adds to MMDetection's."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import nn
 import arcsift.detect.mmcv_ops  # noqa: F401
 
 # isort: split
+from mmdet.models import StandardRoIHead
 from mmdet.models.task_modules import DeltaXYWHBBoxCoder
 from mmdet.registry import MODELS
 from mmengine.structures import InstanceData
@@ -16,11 +18,29 @@ from arcsift.detect.windows import WINDOW_PX
 
 ANCHOR_HALF_PX = 12
 BOX_LOSS_WEIGHT = 0.12
+# A mask costs far more than a logit, so only this many lenses of a training view, or of a batch of windows, teach it.
+MOST_MASKS = 6
+
+
+@MODELS.register_module()
+class FewMasksRoIHead(StandardRoIHead):
+    """MMDetection's own head, whose mask branch is trained on a random few of each view's positive regions."""
+
+    def mask_loss(self, features: Any, sampled: list[Any], box_features: torch.Tensor, truths: list[Any]) -> Any:
+        few = []
+        for regions in sampled:
+            rows = torch.randperm(len(regions.pos_priors))[:MOST_MASKS]
+            names = "pos_priors", "pos_assigned_gt_inds", "pos_gt_labels"
+            few.append(SimpleNamespace(**{name: getattr(regions, name)[rows] for name in names}))
+        return super().mask_loss(features, few, box_features, truths)
 
 
 @MODELS.register_module()
 class CentredProposalHead(nn.Module):
-    """Reads the whole of the coarsest feature map, and works on all windows of a batch at once."""
+    """A region proposal head for windows that are centred on a galaxy: one anchor, and one proposal.
+
+    It reads the whole of the coarsest feature map, and works on all windows of a batch at once.
+    """
 
     def __init__(self, in_channels: int, hidden: int, **_: Any) -> None:
         super().__init__()
