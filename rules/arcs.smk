@@ -36,6 +36,26 @@ rule crowded_arcs:
         "../workflow_scripts/crowded_arcs.py"
 
 
+rule traced_arcs:
+    """Labelled ridges from any real clusters whose arcs have been traced."""
+    input:
+        given(SETTINGS.arcs.traced_arcs),
+    output:
+        sample=OUT / "examples/arcs/traced.npz",
+    log:
+        LOGS / "traced_arcs.log",
+    conda:
+        "../envs/arcsift.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(30),
+    params:
+        settings=used("seed", arcs={"traced_arcs"}, search={"pixel_scale", "instrument", "bands"}),
+    script:
+        "../workflow_scripts/traced_arcs.py"
+
+
 rule study_arcs:
     """The Mediatrix paper's study of hidden neurons, input sets and threshold."""
     input:
@@ -67,6 +87,7 @@ rule train_arcs:
     input:
         paper=rules.paper_arcs.output.sample,
         crowded=rules.crowded_arcs.output.sample,
+        traced=rules.traced_arcs.output.sample,
     output:
         model=directory(OUT / "model/arcs"),
     log:

@@ -3,4 +3,4 @@ from common import job
 from arcsift.tasks.train.arc_finder import train
 
 with job(snakemake) as this:
-    train(this.settings, this.input.paper, this.input.crowded, this.output.model, this.cores)
+    train(this.settings, this.input.paper, this.input.crowded, this.input.traced, this.output.model, this.cores)

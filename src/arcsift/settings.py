@@ -201,6 +201,7 @@ class ArcSettings(Section):
     non_arc_images: Path | None = Field(None, description="Lens-free images to take non-arcs from; empty uses mocks.")
     scenes: int = Field(40, ge=2, description="Default method: crowded cluster scenes to train on.")
     test_scenes: int = Field(8, ge=1, description="Crowded cluster scenes on which both methods are measured.")
+    traced_arcs: Path | None = Field(None, description="Default method: a table like `cluster_labels`, to train on.")
     cluster_labels: Path | None = Field(
         None,
         description="`figures`: a table of real arcs (`file, ridge`, and `pixel_scale`); empty uses mock clusters.",

@@ -82,6 +82,11 @@ class Light(Parameters):
     def sigmas(self) -> np.ndarray:
         return np.exp(np.clip(self.values[2], -4, 5)) * np.array(self.widths)
 
+    def tangential_ellipticity(self, reach: float) -> float:
+        """The part of its ellipticity that runs round the cutout's middle, or 0. It fades beyond `reach`."""
+        place, shape = complex(*self.values[:2]), complex(*bounded(*self.values[3:]))
+        return max(-(shape * np.exp(-2j * np.angle(place))).real, 0) / (1 + (abs(place) / reach) ** 6)
+
     def images(self, rays: Rays, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The surface brightness at `rays` of each chosen Gaussian, for a flux of 1."""
         x0, y0, _, e1, e2 = self.values.tolist()

@@ -6,6 +6,7 @@
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import cv2
@@ -21,7 +22,7 @@ GALAXY_ERROR, CLUMP_ERROR = 0.03, 0.08
 MOST_UNLENSED_CLUMPS = 14
 STARTS = 10
 # How many models go into each round of adding a clump.
-SURVIVORS = (6, 5, 4, 3, 3, 3, 2, 2, 2)
+SURVIVORS = (6, 5, 4, 3, 3, 3, 3, 2, 2)
 # Radii that differ by less than this, in the logarithm, are one solution.
 SAME_RADIUS = 0.06
 # An object beyond this many Einstein radii is a neighbour: it could have no second image.
@@ -129,7 +130,9 @@ def _unlensed(fit: Fit) -> Fit:
         if (grown := _with_another_clump(fit)) is fit:
             break
         fit = grown
-    return fit.improved(fit.lights, 5, 3)
+    fit = fit.improved(fit.lights, 5, 3)
+    lights = [replace(each, role="galaxy") if np.hypot(*each.values[:2]) < CORE_PX else each for each in fit.lights]
+    return Fit(fit.problem, None, lights)
 
 
 def _galaxy_shape(fit: Fit) -> np.ndarray:
@@ -193,6 +196,13 @@ def _grown(fit: Fit) -> Fit:
     return min(trials, key=lambda each: each.cost)
 
 
+def _finished(fit: Fit, rivals: list[Fit]) -> Fit:
+    """With the unlensed light that its rivals have found, so that they differ only in lensing, and all parts fitted."""
+    offered = [light for rival in rivals for light, _ in rival.with_role("galaxy", "neighbour")]
+    fit = _with_needed(fit, [light for light in dict.fromkeys(offered) if light not in fit.lights])
+    return _without_needless(fit.improved(fit.parts, 8))
+
+
 def _best_distinct(fits: list[Fit], count: int) -> list[Fit]:
     return _distinct(sorted(fits, key=lambda fit: fit.cost), SAME_RADIUS / 2)[:count]
 
@@ -209,7 +219,7 @@ def fit_lens(plane: Plane, prior: MassPrior, fwhm_px: float, sky_scatter: float)
         before = _best_distinct(fits, count)
         fits = [fit if fit in complete else _grown(fit) for fit in before]
         complete |= set(fits) & set(before)
-    fits = [_without_needless(fit.improved(fit.parts, 8)) for fit in _best_distinct(fits, 2)]
+    fits = [_finished(fit, [unlensed, *fits]) for fit in _best_distinct(fits, 2)]
     fits = sorted((fit for fit in fits if prior.allows(fit.mass)), key=lambda fit: fit.cost)
     # A neighbour that only a lens model has found must not count as evidence of lensing.
     return Solutions(

@@ -16,6 +16,9 @@ from arcsift.lens_fit.cutout import Plane
 DERIVATIVE_STEP = 2e-3
 # A component must lower χ² by this much to earn its place.
 COMPONENT_COST = 25.0
+# An unlensed neighbour is seldom stretched along a circle round the lens, as an arc is. This is added to the cost for
+# each unit of such ellipticity, and fades beyond this share of the way to the cutout's edge.
+TANGENTIAL_COST, TANGENTIAL_REACH = 80.0, 0.75
 
 
 class Problem:
@@ -75,7 +78,9 @@ class Fit:
         self.sky = float(sky_levels[0] - sky_levels[1])
         self.chi2 = float(np.sum(self.residual**2, dtype=float))
         self.cost = self.chi2 + (self.sky / problem.sky_scatter) ** 2 + sum(part.penalty for part in self.parts)
-        self.cost += COMPONENT_COST * len(self.lights)
+        reach = TANGENTIAL_REACH * len(problem.weights) / 2
+        stretch = sum(light.tangential_ellipticity(reach) for light, _ in self.with_role("neighbour"))
+        self.cost += COMPONENT_COST * len(self.lights) + TANGENTIAL_COST * stretch
 
     @cached_property
     def parts(self) -> list[Any]:
