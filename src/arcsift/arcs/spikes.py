@@ -1,22 +1,26 @@
 """Straight artefacts: diffraction spikes, and lines such as satellite trails that are too long for a straight arc."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 from scipy.signal import find_peaks
 
 from arcsift.imaging.findings import Arc
 from arcsift.imaging.frame import Frame
 from arcsift.imaging.resampling import light_at
+from arcsift.imaging.tiles import Box
 
 STRAIGHT_SHARE = 0.45
-# An arc that kept so close to a line for so long would need a lens with an Einstein radius of over 100″.
-LONGEST_STRAIGHT_ARCSEC = 20.0
-REACH_PX = 900
+# El Gordo has an arc that is straight for over 20″. A line longer than this is taken for a trail.
+LONGEST_STRAIGHT_ARCSEC = 30.0
+REACH_PX = 600
+# A spike is often wider than its ridge, so the star's middle may lie this far from the ridge's line.
+CORE_PX = 20
+LARGEST_RING_PX = 160
 STARS_TRIED = 3
-# Supports of a secondary mirror, and edges of mirror segments, give spikes at these angles to each other.
-CROSSINGS = np.exp(1j * np.radians([60, 90, 120]))
+# Supports of a secondary mirror, and edges of mirror segments, give spikes at these angles to each other, in degrees.
+CROSSINGS = np.array([60, 90, 120])
 LEAST_CONTRAST = 0.8
-LEAST_SHARE_OF_OWN = 0.2
+LEAST_SHARE_OF_OWN = 0.25
 
 
 def _straight_part(arc: Arc) -> np.ndarray:
@@ -28,31 +32,45 @@ def _straight_part(arc: Arc) -> np.ndarray:
     return points[near[near.sum(axis=1).argmax()]]
 
 
-def _contrast(frame: Frame, origins: np.ndarray, headings: np.ndarray, radii: np.ndarray, side: float) -> np.ndarray:
-    """How far three quarters of each ray stand above the light beside it; infinite for one that leaves the frame."""
-    offsets = radii + 1j * side * np.array([[-1], [0], [1]])
-    left, on, right = np.moveaxis(
-        light_at(frame, origins[..., None, None] + headings[..., None, None] * offsets), -2, 0
-    )
-    return np.sort(np.nan_to_num(on - (left + right) / 2, nan=np.inf), axis=-1)[..., len(radii) // 4]
+def _middle_of_star(frame: Frame, near: complex) -> complex:
+    """The centroid of the brightest pixels, since a saturated core has no peak."""
+    line = np.arange(-CORE_PX, CORE_PX + 1)
+    for _ in range(3):
+        places = near + line + 1j * line[:, None]
+        light = np.nan_to_num(light_at(frame, places))
+        near = places[light >= 0.85 * light.max()].mean() if light.max() > 0 else near
+    return near
+
+
+def _rays(frame: Frame, star: complex, towards: complex) -> np.ndarray:
+    """For each degree from the direction of `towards`, how far most of a ray stands above those beside it.
+
+    It is infinite for a ray that leaves the image.
+    """
+    radii = np.linspace(0.3, 1, 16) * np.clip(abs(towards - star), CORE_PX, LARGEST_RING_PX)
+    angles = np.angle(towards - star) + np.radians(np.arange(360))
+    light = light_at(frame, star + np.exp(1j * angles)[:, None] * radii)
+    beside = median_filter(np.nan_to_num(light), (31, 1), mode="wrap")
+    rays = np.sort(np.nan_to_num(light - beside, nan=np.inf), axis=1)[:, len(radii) // 4]
+    return maximum_filter1d(rays, 7, mode="wrap")
 
 
 def _leads_to_star(frame: Frame, arc: Arc, line: np.ndarray) -> bool:
     """Whether the line goes on to a bright point that has a spike on the far side, and another across."""
-    middle, side = line.mean(), max(3.0, 0.8 * arc.width)
+    middle = line.mean()
     heading = np.exp(0.5j * np.angle(np.sum((line - middle) ** 2)))
     along = np.arange(-REACH_PX, REACH_PX + 1)
-    light = gaussian_filter1d(np.nan_to_num(light_at(frame, middle + heading * along)), side)
-    peaks = find_peaks(light, height=2 * light[REACH_PX])[0]
+    places = middle + heading * along
+    frame = frame.covering(Box.union(*(Box.around(end.real, end.imag, LARGEST_RING_PX) for end in places[[0, -1]])))
+    light = gaussian_filter1d(np.nan_to_num(light_at(frame, places)), max(3.0, 0.8 * arc.width))
+    peaks = find_peaks(light, height=light[REACH_PX])[0]
     for peak in peaks[np.argsort(-light[peaks] / (1 + np.abs(along[peaks]) / (arc.length + 30)))[:STARS_TRIED]]:
-        star, outwards = middle + heading * along[peak], -heading * np.sign(along[peak])
-        radii = np.linspace(0.3, 1, 25) * np.clip(abs(along[peak]), 7 * side, 160)
-        own, opposite = _contrast(frame, np.array(star), outwards * np.array([1, -1]), radii, side)
-        # A saturated core hides where the star's middle is.
-        centres = star + heading * np.linspace(-2, 2, 11)[:, None, None] * side
-        crossing = _contrast(frame, centres, outwards * CROSSINGS[:, None] * (1, -1), radii, side).min(axis=-1)
-        least = max(LEAST_CONTRAST, LEAST_SHARE_OF_OWN * own)
-        if min(own, opposite, crossing[np.isfinite(crossing)].max(initial=0)) > least:
+        star = _middle_of_star(frame, places[peak])
+        outer_end = line[np.abs(line - star).argmax()]
+        rays = _rays(frame, star, outer_end)
+        crossing = np.minimum(rays[CROSSINGS], rays[CROSSINGS + 180])
+        least = max(LEAST_CONTRAST, LEAST_SHARE_OF_OWN * rays[0])
+        if min(rays[0], rays[180], crossing[np.isfinite(crossing)].max(initial=0)) > least:
             return True
     return False
 

@@ -19,6 +19,8 @@ COMPONENT_COST = 25.0
 # An unlensed neighbour is seldom stretched along a circle round the lens, as an arc is. This is added to the cost for
 # each unit of such ellipticity, and fades beyond this share of the way to the cutout's edge.
 TANGENTIAL_COST, TANGENTIAL_REACH = 80.0, 0.75
+# Lenses are found by their magnified arcs, so the source is expected within about this many Einstein radii of the mass.
+SOURCE_OFFSET_RADII = 0.35
 
 
 class Problem:
@@ -81,6 +83,7 @@ class Fit:
         reach = TANGENTIAL_REACH * len(problem.weights) / 2
         stretch = sum(light.tangential_ellipticity(reach) for light, _ in self.with_role("neighbour"))
         self.cost += COMPONENT_COST * len(self.lights) + TANGENTIAL_COST * stretch
+        self.cost += min(self.source_offset() / SOURCE_OFFSET_RADII, 4) ** 2
 
     @cached_property
     def parts(self) -> list[Any]:
@@ -88,6 +91,14 @@ class Fit:
 
     def with_role(self, *roles: str) -> list[tuple[Light, np.ndarray]]:
         return [(light, fluxes) for light, fluxes in zip(self.lights, self.fluxes) if light.role in roles]
+
+    def source_offset(self) -> float:
+        """Of the source's clumps from the mass, in Einstein radii, weighted by flux. It is 0 without lensed light."""
+        clumps = [(light.values[:2], flux) for light, fluxes in self.with_role("source") if (flux := fluxes.sum())]
+        if not (self.mass and clumps):
+            return 0.0
+        places, fluxes = zip(*clumps)
+        return np.average(np.hypot(*(places - self.mass.values[:2]).T), weights=fluxes) / self.mass.einstein_radius
 
     def drawn(self, lights: Sequence[tuple[Light, np.ndarray]], mass: Mass | None) -> np.ndarray:
         """These lights with these fluxes, before the PSF."""

@@ -13,8 +13,9 @@ from arcsift.lens_fit.components import Mass
 
 RADIUS_STEP = 1.045
 SEEDS = 6
-# Radii are tried this many σ to either side of the likely one. Further out, chance pairs of neighbours would win.
-PRIOR_REACH = 2.5
+# Radii are tried this many σ to either side of the likely one, and at least this far in the logarithm. Further out,
+# chance pairs of neighbours would win.
+PRIOR_REACH, LEAST_REACH = 2.5, 0.65
 SOURCE_SIZES = np.array([0.045, 0.09, 0.18])
 """In Einstein radii."""
 # Of the ellipticity about the light's, and of the shear.
@@ -105,7 +106,7 @@ def best_starts(
     for radius in RADIUS_STEP ** np.arange(
         math.log(prior.least_radius, RADIUS_STEP), math.log(prior.greatest_radius, RADIUS_STEP)
     ):
-        if abs(math.log(radius / prior.likely_radius)) > PRIOR_REACH * prior.radius_scatter:
+        if abs(math.log(radius / prior.likely_radius)) > max(PRIOR_REACH * prior.radius_scatter, LEAST_REACH):
             continue
         # A source's outer image lies between one and two Einstein radii from the centre.
         seeds = peaks[(distances[peaks] > 0.75 * radius) & (distances[peaks] < 1.9 * radius)][:SEEDS]

@@ -35,7 +35,7 @@ from arcsift.tasks.search.found import Row
 SURROUNDINGS_PX = 400
 # The Einstein radius is about this share of the radius of the candidate's arc mask. That mask means little at a low
 # score, and the prior then moves towards the radius of most lenses, and widens. The scatter is of the logarithm.
-RADIUS_SHARE, TRUSTED_SCORE, TRUSTED_SCATTER, UNTRUSTED_SCATTER = 0.9, 0.5, 0.27, 0.4
+RADIUS_SHARE, TRUSTED_SCORE, TRUSTED_SCATTER, UNTRUSTED_SCATTER = 0.9, 0.5, 0.15, 0.4
 # The cutout's half side: this many times the likely Einstein radius, and at least this much.
 CUTOUT_RADII, LEAST_CUTOUT_ARCSEC, LEAST_CUTOUT_PX = 2.6, 3.0, 22
 LEAST_RADIUS_ARCSEC, LEAST_RADIUS_PX, TYPICAL_RADIUS_ARCSEC = 0.3, 2.0, 1.2

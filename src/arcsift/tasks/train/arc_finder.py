@@ -26,7 +26,7 @@ NON_ARCS_PER_ARC = 2.5  # the paper's 437 to 175
 DEFAULT_NEURONS = 32
 DEFAULT_NETWORKS = 5
 DECAY = 3.0
-FALSE_SHARE = 0.0015
+FALSE_SHARE = 0.005
 LABELLED_VARIANTS = 2
 # Most ridges are short and no arc. Only a sample of those under this many pixels is trained on, with more weight each.
 SHORT_RIDGE_PX = 35
@@ -106,7 +106,7 @@ def _false_scores(settings: Settings, finder: ArcFinder, number: int) -> tuple[l
 
 
 def train(settings: Settings, paper_path: Path, ridge_path: Path, traced_path: Path, out: Path, cores: int) -> None:
-    """Train both networks. The default's 0.5 is put where it flags 0.15% of other objects in validation scenes."""
+    """Train both networks. The default's 0.5 is put where it flags 0.5% of other objects in validation scenes."""
     own, rng, paper = settings.arcs, stream(settings.seed, "arc networks"), np.load(paper_path)
     parts = [(part["inputs"], part["labels"]) for part in (paper, np.load(ridge_path), np.load(traced_path))]
     inputs, labels = arc_samples.joined(parts)

@@ -1,5 +1,5 @@
-format_version: 1
-arcsift_version: 0.1.0
+format_version: 7
+arcsift_version: 0.7.0
 kind: arcs
 input_set: a
 default_inputs:
@@ -60,8 +60,8 @@ training:
     single_arcs: 300
     non_arcs: 2000
     non_arc_images: null
-    scenes: 550
+    scenes: 400
     test_scenes: 25
     engine: numpy
-  ridges: 124597
-  arcs: 7211
+  ridges: 245826
+  arcs: 9511
