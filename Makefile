@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CORES ?= all
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -23,8 +23,8 @@ lint: install
 install: .venv/installed
 
 # The list is complete. --no-deps keeps mmcv from adding opencv-python, which needs libGL, over the headless build.
-.venv/installed: envs/requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: envs/requirements.txt pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-deps -r envs/requirements.txt
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@

@@ -1,16 +1,17 @@
 # The libraries that jobs need, at the versions of requirements.txt.
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python=3.11
+  - python=3.14
   - libgl  # for OpenCV
   - glib
+  - c-compiler  # for sep, which has no wheel
   - pip
   - pip:
       - astropy==8.0.3
       - filelock==4.7.0
       - galsim==2.8.5
       - h5py==3.16.0
-      - huggingface-hub==2.9.0
+      - huggingface-hub==2.10.0
       - jinja2==3.1.6
       - joblib==1.6.0
       - lenstronomy==1.14.2
@@ -19,18 +20,18 @@ dependencies:
       - mmdet==3.3.0
       - mmengine==0.10.7
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - opencv-python==5.1.0.95
-      - pillow==13.0.0
+      - pillow==13.1.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyyaml==6.0.5
-      - regions==0.12
+      - regions==0.13
       - safetensors==0.8.0
       - scikit-image==0.26.0
       - scipy==1.17.1
       - sep==1.4.1
       - threadpoolctl==3.8.0
-      - torch==2.14.1
-      - torchvision==0.29.1
+      - torch==2.16.0
+      - torchvision==0.29.2
       - tqdm==4.70.2
