@@ -148,6 +148,15 @@ def _measure(x: np.ndarray, y: np.ndarray, ridge: np.ndarray, middle: np.ndarray
     return np.array([length, width, radius, centre.real, centre.imag, (m + circle).real, (m + circle).imag]), features
 
 
+@njit(cache=True)
+def _tips(x: np.ndarray, y: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """The mean (x, y, position along the ridge) of the pixels at each of its ends."""
+    ends = np.empty((2, 3))
+    for n, tip in enumerate((along <= along.min() + 0.5, along >= along.max() - 0.5)):
+        ends[n] = x[tip].mean(), y[tip].mean(), along[tip].mean()
+    return ends
+
+
 def filament_of(x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarray | None = None) -> Filament:
     """The filament of pixels (x, y) with positive `light`, listed row by row.
 
@@ -158,8 +167,7 @@ def filament_of(x: np.ndarray, y: np.ndarray, light: np.ndarray, along: np.ndarr
         along, picks = np.zeros(len(x)), list(_farthest_pair(x, y))
         ends = np.column_stack([x[picks], y[picks], along[picks]])
     else:
-        tips = [along <= along.min() + 0.5, along >= along.max() - 0.5]
-        ends = np.array([[x[tip].mean(), y[tip].mean(), along[tip].mean()] for tip in tips])
+        ends = _tips(x, y, along)
     points, middle = _points(x, y, light, along, ends)
     sizes, features = _measure(x, y, points, middle)
     return Filament(points, middle, *sizes[:3].tolist(), sizes[3:5], sizes[5:], features)  # type: ignore[call-arg]

@@ -37,7 +37,7 @@ class ArcFinder:
 def _scored(finder: ArcFinder, frame: Frame, method: str, least: float) -> list[Arc]:
     objects = METHODS[method](frame)
     scores = finder.scores(objects.inputs, method)
-    return [replace(arc, score=float(score)) for arc, score in zip(objects.arcs, scores) if score >= least]
+    return [replace(make(), score=float(score)) for make, score in zip(objects.makers, scores) if score >= least]
 
 
 def find_arcs(finder: ArcFinder, frame: Frame, core: Box, method: str, min_score: float) -> list[Arc]:

@@ -1,6 +1,8 @@
 """The objects that each method offers to its network, with their inputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -29,10 +31,15 @@ MIN_SIDE_PX = 16
 
 @dataclass
 class Objects:
-    """Arcs that have no score yet, and a row of network inputs for each."""
+    """A row of network inputs for each object, and a function that makes its Arc, which few of them need."""
 
-    arcs: list[Arc]
+    makers: list[Callable[[], Arc]]
     inputs: np.ndarray
+
+    @cached_property
+    def arcs(self) -> list[Arc]:
+        """With no score yet."""
+        return [make() for make in self.makers]
 
 
 def as_arc(filament: Filament, frame: Frame, zoom: np.ndarray) -> Arc:
@@ -50,7 +57,7 @@ def as_arc(filament: Filament, frame: Frame, zoom: np.ndarray) -> Arc:
 def objects_of(filaments: list[Filament], frame: Frame) -> Objects:
     features = np.array([filament.features for filament in filaments]).reshape(-1, len(NINE))
     return Objects(
-        [as_arc(filament, frame, np.ones(2)) for filament in filaments], filamentation.network_inputs(features)
+        [partial(as_arc, each, frame, np.ones(2)) for each in filaments], filamentation.network_inputs(features)
     )
 
 
@@ -93,14 +100,14 @@ def _ridges_at(frame: Frame, octave: int) -> Objects | None:
         ]
     )
     zoom = np.divide(frame.box.shape, maps.light.shape)[::-1]
-    return Objects([as_arc(filament, frame, zoom) for filament in filaments], inputs)
+    return Objects([partial(as_arc, filament, frame, zoom) for filament in filaments], inputs)
 
 
 def ridge_objects(frame: Frame) -> Objects:
     """The default method: ridges of three widths in the light that is left when galaxies are removed."""
     found = [objects for octave in range(len(OCTAVES)) if (objects := _ridges_at(frame, octave))]
     inputs = np.vstack([np.empty((0, len(RIDGE_INPUTS))), *(objects.inputs for objects in found)])
-    return Objects([arc for objects in found for arc in objects.arcs], inputs)
+    return Objects([make for objects in found for make in objects.makers], inputs)
 
 
 def prominence(inputs: np.ndarray) -> np.ndarray:

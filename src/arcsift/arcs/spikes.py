@@ -1,5 +1,7 @@
 """Straight artefacts: diffraction spikes, and lines such as satellite trails that are too long for a straight arc."""
 
+from functools import reduce
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 from scipy.signal import find_peaks
@@ -16,6 +18,7 @@ REACH_PX = 600
 # A spike is often wider than its ridge, so the star's middle may lie this far from the ridge's line.
 CORE_PX = 20
 LARGEST_RING_PX = 160
+EDGE_PX = 80
 STARS_TRIED = 3
 # Supports of a secondary mirror, and edges of mirror segments, give spikes at these angles to each other, in degrees.
 CROSSINGS = np.array([60, 90, 120])
@@ -55,13 +58,29 @@ def _rays(frame: Frame, star: complex, towards: complex) -> np.ndarray:
     return maximum_filter1d(rays, 7, mode="wrap")
 
 
+def _height(frame: Frame, places: np.ndarray, heading: complex) -> float:
+    """How far the brightest line near these places, and along them, stands above the others."""
+    across = 1j * heading * np.arange(-CORE_PX, CORE_PX + 1)[:, None]
+    profile = np.median(np.nan_to_num(light_at(frame, places + across)), axis=1)
+    return float(profile.max() - np.median(profile))
+
+
+def _following(frame: Frame, line: np.ndarray, places: np.ndarray, heading: complex) -> Frame:
+    """The frame or, where the line of light is still bright as it leaves the frame, one that follows it further."""
+    inside, least = places[np.isfinite(light_at(frame, places))], _height(frame, line, heading) / 2
+    exits = (inside[:EDGE_PX], places[0]), (inside[-EDGE_PX:], places[-1])
+    ends = [end for last, end in exits if end not in last and _height(frame, last, heading) > least]
+    boxes = [Box.around(each.real, each.imag, LARGEST_RING_PX) for each in (line.mean(), *ends)]
+    return frame.covering(reduce(Box.union, boxes)) if ends else frame
+
+
 def _leads_to_star(frame: Frame, arc: Arc, line: np.ndarray) -> bool:
     """Whether the line goes on to a bright point that has a spike on the far side, and another across."""
     middle = line.mean()
     heading = np.exp(0.5j * np.angle(np.sum((line - middle) ** 2)))
     along = np.arange(-REACH_PX, REACH_PX + 1)
     places = middle + heading * along
-    frame = frame.covering(Box.union(*(Box.around(end.real, end.imag, LARGEST_RING_PX) for end in places[[0, -1]])))
+    frame = _following(frame, line, places, heading)
     light = gaussian_filter1d(np.nan_to_num(light_at(frame, places)), max(3.0, 0.8 * arc.width))
     peaks = find_peaks(light, height=light[REACH_PX])[0]
     for peak in peaks[np.argsort(-light[peaks] / (1 + np.abs(along[peaks]) / (arc.length + 30)))[:STARS_TRIED]]:

@@ -1,6 +1,7 @@
 """What lies around a ridge. Arcs run across the direction of the nearby galaxies; spikes point at stars."""
 
 import numpy as np
+from numba import njit
 
 from arcsift.imaging.resampling import binned
 
@@ -21,6 +22,37 @@ def bright_cells(light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (x + 1j * y).astype(np.complex64), cells.flat[order]
 
 
+@njit(cache=True, fastmath=True)
+def _light_features(offsets: np.ndarray, values: np.ndarray, length: float, turn: float, height: float) -> np.ndarray:
+    """The first nine CONTEXT_FEATURES. Light stands in for mass, with bright cells capped by a logarithm.
+
+    `offsets` place the bright cells in the ridge's own frame, in which it runs along x and bends towards +y.
+    """
+    radius = min(length / max(turn, 1e-3), 1e4)
+    centre_size2 = (4 + 0.25 * radius) ** 2
+    # For the near and the wide surroundings: the sum of the weights, and the weighted sums of two directions.
+    total, tangential, concave = np.full(2, 2e-3), np.zeros(2), np.zeros(2)
+    at_centre = inside = in_line = 0.0
+    for offset, value in zip(offsets, values):
+        x, y = offset.real, offset.imag
+        r2, from_centre2 = x * x + y * y + 1, x * x + (y - radius) ** 2
+        if abs(y - turn / length * x * x / 2) > 6 or abs(x) > length / 2 + 5:
+            mass = np.log(value)
+            near = mass / (r2 + 100) * np.exp(-r2 / 3200) if r2 < 5e4 else 0.0
+            for n, weight in enumerate((near, mass / (r2 + 2500))):
+                total[n] += weight
+                tangential[n] += weight * (y * y - x * x) / r2
+                concave[n] += weight * y / np.sqrt(r2) * min(turn * 3, 1)
+        if radius < 300 and from_centre2 < 50 * centre_size2:
+            at_centre = max(at_centre, value * np.exp(-from_centre2 / (2 * centre_size2)))
+        if from_centre2 < (radius - 4) ** 2 and r2 < 4 * length**2:
+            inside = max(inside, value)
+        if abs(y) < 4 + 0.06 * abs(x) and abs(x) > 0.3 * length:
+            in_line = max(in_line, value / (1 + r2 / (length + 20) ** 2))
+    brightest = np.log1p(np.array([at_centre, inside, in_line]) / height)
+    return np.concatenate((tangential / total, np.log(total), concave / total, brightest))
+
+
 def context_features(
     middles: np.ndarray,
     tangents: np.ndarray,
@@ -29,41 +61,15 @@ def context_features(
     heights: np.ndarray,
     light: np.ndarray,
 ) -> np.ndarray:
-    """The values of CONTEXT_FEATURES for each ridge. Light stands in for mass, with bright pixels capped."""
-    places, values = bright_cells(light)
-    mass = np.log(values)
-    rows = []
-    for middle, tangent, length, turn, height in zip(
-        *(each.tolist() for each in (middles, tangents, lengths, turns, heights))
-    ):
-        # In the ridge's own frame, it runs along x and bends towards +y.
-        offset = (places - middle) * tangent.conjugate()
-        x, y = offset.real, offset.imag * (1 if turn >= 0 else -1)
-        r2 = x * x + y * y + 1
-        outside = mass * ((np.abs(y - abs(turn) / length * x * x / 2) > 6) | (np.abs(x) > length / 2 + 5))
-        tangential = (y * y - x * x) / r2
-        near, wide = outside / (r2 + 100) * np.exp(-r2 / 3200), outside / (r2 + 2500)
-        near_sum, wide_sum = near.sum() + 2e-3, wide.sum() + 2e-3
-        side = y / np.sqrt(r2) * min(abs(turn) * 3, 1)
-        radius = min(length / max(abs(turn), 1e-3), 1e4)
-        at_centre = np.exp(-(x * x + (y - radius) ** 2) / (2 * (4 + 0.25 * radius) ** 2))
-        inside = (x * x + (y - radius) ** 2 < (radius - 4) ** 2) & (r2 < 4 * length**2)
-        in_line = (np.abs(y) < 4 + 0.06 * np.abs(x)) & (np.abs(x) > 0.3 * length)
-        others = middles - middle
-        nearby = np.sqrt(lengths) * np.exp(-(np.abs(others) ** 2) / (2 * 70**2)) * (others != 0)
-        rows.append(
-            [
-                near @ tangential / near_sum,
-                wide @ tangential / wide_sum,
-                np.log(near_sum),
-                np.log(wide_sum),
-                near @ side / near_sum,
-                wide @ side / wide_sum,
-                np.log1p((values * at_centre).max(initial=0) / height) * (radius < 300),
-                np.log1p(values[inside].max(initial=0) / height),
-                np.log1p((values / (1 + r2 / (length + 20) ** 2))[in_line].max(initial=0) / height),
-                nearby @ (tangents**2 * np.conj(tangent**2)).real / (nearby.sum() + 3),
-                np.log1p(nearby.sum()),
-            ]
+    """The values of CONTEXT_FEATURES for each ridge."""
+    (places, values), rows = bright_cells(light), np.empty((len(middles), len(CONTEXT_FEATURES)))
+    root_lengths, orientations = np.sqrt(lengths), tangents**2
+    for n, (middle, tangent, turn) in enumerate(zip(middles.tolist(), tangents.tolist(), turns.tolist())):
+        offsets = (places - middle) * tangent.conjugate()
+        rows[n, :-2] = _light_features(
+            offsets if turn >= 0 else offsets.conj(), values, lengths[n], abs(turn), heights[n]
         )
-    return np.array(rows).reshape(-1, len(CONTEXT_FEATURES))
+        others = np.abs(middles - middle)
+        nearby = root_lengths * np.exp(-(others**2) / (2 * 70**2)) * (others != 0)
+        rows[n, -2:] = (nearby @ orientations / orientations[n]).real / (nearby.sum() + 3), np.log1p(nearby.sum())
+    return rows

@@ -150,7 +150,7 @@ def distinct_arcs(arcs: Sequence[Arc]) -> list[Arc]:
     middles, points = KDTree([(arc.x, arc.y) for arc in ranked]), [arc.points() for arc in ranked]
     rivals: list[set[int]] = [set() for _ in ranked]
     for index, arc in enumerate(ranked):
-        ridge, reach = KDTree(points[index]), max(arc.width, 3)
+        ridge, reach = KDTree(points[index]), max(0.7 * arc.width, 3)
         for other in middles.query_ball_point((arc.x, arc.y), 0.7 * arc.length + reach):
             if other != index and np.mean(ridge.query(points[other])[0] < reach) > SAME_RIDGE_SHARE:
                 rivals[max(index, other)].add(min(index, other))

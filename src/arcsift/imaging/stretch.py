@@ -35,7 +35,8 @@ STRETCHES = {"noise": noise_asinh, "paper": paper_asinh, "linear": min_max}
 
 def unstretch(picture: np.ndarray) -> np.ndarray:
     """Roughly linear light from picture values of 0 to 1. The true stretch is unknown, so a typical asinh is undone."""
-    return np.sinh(PICTURE_CURVATURE * picture) / PICTURE_CURVATURE
+    growth = np.exp(PICTURE_CURVATURE * picture)  # np.sinh is vectorised only for AVX-512.
+    return (growth - 1 / growth) / (2 * PICTURE_CURVATURE)
 
 
 def restretch(light: np.ndarray) -> np.ndarray:
