@@ -1,17 +1,15 @@
 """Running independent jobs on several cores, in order, with a progress bar."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def run_jobs(function: Callable[[Job], Result], jobs: Sequence[Job], *, cores: int, label: str) -> Iterator[Result]:
+def run_jobs[Job, Result](
+    function: Callable[[Job], Result], jobs: Sequence[Job], *, cores: int, label: str
+) -> Iterator[Result]:
     """Yield `function(job)` for each job. Each runs on one thread, so results do not depend on `cores`."""
     with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
         pool = Parallel(n_jobs=max(1, min(cores, len(jobs))), return_as="generator")

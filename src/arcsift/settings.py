@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -296,10 +296,7 @@ class Settings(Section):
     tuning: TuningSettings = TuningSettings()
 
 
-Checked = TypeVar("Checked", bound=BaseModel)
-
-
-def check(kind: type[Checked], values: Any, origin: object) -> Checked:
+def check[Checked: BaseModel](kind: type[Checked], values: Any, origin: object) -> Checked:
     """Build `kind` from `values`, or raise an InputError that names `origin` and each faulty key."""
     try:
         return kind.model_validate(values)
@@ -312,7 +309,7 @@ def check(kind: type[Checked], values: Any, origin: object) -> Checked:
         raise InputError(f"{origin}: {'; '.join(faults)}") from None
 
 
-def read_yaml(kind: type[Checked], path: Path) -> Checked:
+def read_yaml[Checked: BaseModel](kind: type[Checked], path: Path) -> Checked:
     try:
         return check(kind, yaml.safe_load(path.read_bytes()), path)
     except (OSError, yaml.YAMLError) as error:

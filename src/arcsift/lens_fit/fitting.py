@@ -7,7 +7,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,8 +33,6 @@ CORE_PX = 3.0
 # unless a neighbour gains this many times as much.
 SOURCE_FAVOUR = 2.0
 CLUMP_SIZES_PX = (1.0, 2.0, 4.0)
-
-Model = TypeVar("Model", Start, Fit)
 
 
 class Solutions(NamedTuple):
@@ -145,7 +143,7 @@ def _galaxy_shape(fit: Fit) -> np.ndarray:
     return np.append(cores @ values[:, :2] / cores.sum(), bodies @ values[:, 3:] / bodies.sum())
 
 
-def _distinct(ranked: Iterable[Model], least_difference: float) -> list[Model]:
+def _distinct[Model: (Start, Fit)](ranked: Iterable[Model], least_difference: float) -> list[Model]:
     """Those whose Einstein radius differs from every better one's by this much, in the logarithm."""
     kept: list[Model] = []
     for model in ranked:
