@@ -30,18 +30,16 @@ ARC_SETTINGS = set(type(SETTINGS.arcs).model_fields) - {"cluster_labels"}
 RESTORE_SETTINGS = set(type(SETTINGS.restore).model_fields) - {"compare"}
 SHARD_SETTINGS = set(type(SETTINGS.search).model_fields) - {"shard_megapixels", "format"}
 
-SCENE_MB = (
-    0.1
-    if SETTINGS.detector.surveys == "many"
-    else (18 if IS_COMPACT else 14) * (SETTINGS.detector.scene_px / 1000) ** 2
-)
+# The paper's architecture on whole scenes; otherwise a step's examples are small windows or crops.
+ON_WHOLE_SCENES = not (IS_COMPACT or SETTINGS.detector.crop_px)
+SCENE_MB = 0.1 if SETTINGS.detector.surveys == "many" else 18 * (SETTINGS.detector.scene_px / 1000) ** 2
 MOCK_MEMORY_MB = 4000 if SETTINGS.mock.whole_chip or SETTINGS.mock.size_px > 3000 else 1200
 SEARCH_MEMORY_MB = 2500 if IS_COMPACT else 6000
 REAL_SHARDS = 8 if SETTINGS.labelled else 0
 # The compact detector's two networks train side by side, unless a second detector needs the other core.
 TRAINING_THREADS = 2 // len(VARIANTS) if IS_COMPACT else 8
-TRAINING_MEMORY_MB = (3000 if IS_COMPACT else 16000) + SETTINGS.detector.scenes * SCENE_MB + 1000 * REAL_SHARDS
-STEP_MINUTES = SETTINGS.detector.batch_size * (0.0005 if IS_COMPACT else 0.01)
+TRAINING_MEMORY_MB = (16000 if ON_WHOLE_SCENES else 3000) + SETTINGS.detector.scenes * SCENE_MB + 1000 * REAL_SHARDS
+STEP_MINUTES = SETTINGS.detector.batch_size * (0.01 if ON_WHOLE_SCENES else 0.0005 if IS_COMPACT else 0.004)
 TRAINING_MINUTES = 20 + STEP_MINUTES * (SETTINGS.detector.steps + IS_COMPACT * SETTINGS.detector.filter_steps / 4)
 
 

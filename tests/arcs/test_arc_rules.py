@@ -13,6 +13,7 @@ from arcsift.arcs.truth import TrueArc, traced
 from arcsift.imaging.findings import Arc
 from arcsift.imaging.frame import read_frame
 from arcsift.imaging.pixels import array_pixels
+from arcsift.imaging.tiles import Box
 
 ROWS, COLUMNS = np.mgrid[:400, :400]
 PLACES = COLUMNS - 200 + 1j * (ROWS - 200)
@@ -42,8 +43,16 @@ def test_a_spike_is_told_from_an_arc_that_points_at_a_galaxy(angle, lines):
     assert not is_spike_or_trail(frame_of(core + line(angle, lambda x: 40 * np.exp(-(((x - 80) / 70) ** 4)))), ridge)
 
 
+def test_a_broad_spike_is_followed_to_a_saturated_star_beyond_the_tile():
+    turned = [PLACES * np.exp(-1j * np.pi * n / 3) for n in range(3)]
+    spikes = sum(6000 / (10 + abs(each.real)) * np.exp(-(each.imag**2) / 30) for each in turned)
+    whole = frame_of(np.minimum(3e4 * np.exp(-abs(PLACES) / 6) + spikes, 2000))
+    tile = read_frame(whole.source, Box(260, 0, 400, 400), whole.calibration)
+    assert is_spike_or_trail(tile, ridge_along(np.linspace(110, 180, 9) + 4j))
+
+
 def test_a_long_straight_line_is_a_trail_and_a_long_curve_is_not():
-    frame, along = frame_of(0 * ROWS), np.linspace(-150, 150, 17)
+    frame, along = frame_of(0 * ROWS), np.linspace(-180, 180, 17)
     assert is_spike_or_trail(frame, ridge_along(along))
     assert not is_spike_or_trail(frame, ridge_along(along + 1j * along**2 / (2 * 500)))
 

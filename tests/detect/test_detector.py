@@ -16,6 +16,7 @@ from toys import LENS, SCALE, lens_image
 from arcsift import models
 from arcsift.detect.augmentation import posed_batch
 from arcsift.detect.compact import not_outshone
+from arcsift.detect.crops import crop_examples, mosaic
 from arcsift.detect.detector import Design
 from arcsift.detect.examples import Example, Kind, window_examples
 from arcsift.detect.filter_network import FilterNetwork, _WrapAngle
@@ -23,7 +24,7 @@ from arcsift.detect.learning import train_network
 from arcsift.detect.mining import Miner
 from arcsift.detect.score_fit import logistic_weights
 from arcsift.detect.storage import load_detector, new_detector, save_detector
-from arcsift.detect.whole_tile import tile_example
+from arcsift.detect.whole_tile import tile_example, tile_view
 from arcsift.errors import InputError
 from arcsift.imaging.findings import distinct_candidates
 from arcsift.imaging.frame import read_frame
@@ -86,6 +87,40 @@ def test_a_pose_moves_pixels_boxes_and_masks_together():
         np.testing.assert_array_equal(view[0], masks[0])
         x, y = boxes.reshape(2, 2).mean(axis=0).int()
         assert view[2, y, x] > 0.9 * view[2].max()
+
+
+def crops_of(lens, most_plain):
+    """Their first plane is 1 on the lens's arcs, and 0 elsewhere."""
+    view, settings = tile_view(FRAME, "noise")[1], DetectorSettings(architecture="paper", crop_px=56)
+    view[0] = 0
+    view[0, *BOX.slices] = 1
+    return crop_examples(np.random.default_rng(0), FRAME, view, [lens], settings, most_plain=most_plain)
+
+
+def test_crops_laid_in_a_mosaic_keep_their_lenses_under_their_boxes_and_masks():
+    rng, (crop,) = np.random.default_rng(0), crops_of(TRUTH, most_plain=0)
+    plain = Example(np.zeros_like(crop.view), Kind.MOCK_PLAIN)
+    joined = mosaic(posed_batch(rng, [crop, plain, crop, crop, plain], are_windows=False, with_outlines=True), 32)
+    (picture,), (boxes,), (masks,) = joined.views.cpu(), joined.boxes, joined.masks
+    assert picture.shape == (3, 192, 192) and len(boxes) == len(masks) == 3
+    np.testing.assert_array_equal(picture[0], masks.sum(axis=0))
+    for x, y in boxes.reshape(-1, 2, 2).mean(axis=1).int():
+        assert picture[2, y, x] > 0.9 * picture[2].max()
+
+
+@pytest.mark.parametrize(("snr", "is_shown"), [(100, True), (3, False)])
+def test_no_crop_shows_arcs_that_are_too_faint_to_label(snr, is_shown):
+    crops = crops_of(replace(TRUTH, snr=snr), most_plain=50)
+    assert any(crop.view[0].any() for crop in crops) == is_shown
+    assert all(crop.view[0].any() == (crop.kind == Kind.MOCK_LENS) for crop in crops)
+
+
+def test_the_focal_loss_that_stands_in_on_a_gpu_is_mmdetections():
+    from mmdet.models.losses import focal_loss
+
+    logits, labels, weights = torch.randn(30, 1), torch.arange(30) % 2, torch.rand(30)
+    ours = focal_loss.sigmoid_focal_loss(logits, labels, weights, gamma=2.0, alpha=0.25, reduction="mean", avg_factor=4)
+    torch.testing.assert_close(ours, focal_loss.FocalLoss()(logits, labels, weights, avg_factor=4))
 
 
 def test_mining_draws_the_plain_windows_that_were_taken_for_lenses():
