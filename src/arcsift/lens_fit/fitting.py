@@ -39,6 +39,7 @@ class Solutions(NamedTuple):
     unlensed: Fit
     lensed: list[Fit]
     """Best first."""
+    fwhm_px: float
 
 
 def _light_above(plane: Plane, galaxy: np.ndarray) -> np.ndarray:
@@ -220,6 +221,5 @@ def fit_lens(plane: Plane, prior: MassPrior, fwhm_px: float, sky_scatter: float)
     fits = [_finished(fit, [unlensed, *fits]) for fit in _best_distinct(fits, 2)]
     fits = sorted((fit for fit in fits if prior.allows(fit.mass)), key=lambda fit: fit.cost)
     # A neighbour that only a lens model has found must not count as evidence of lensing.
-    return Solutions(
-        _with_needed(unlensed, [light for fit in fits[:1] for light, _ in fit.with_role("neighbour")]), fits
-    )
+    found = [light for fit in fits[:1] for light, _ in fit.with_role("neighbour")]
+    return Solutions(_with_needed(unlensed, found), fits, fwhm_px)

@@ -19,7 +19,10 @@ MODEL_ERROR = 0.01
 # The formal error is too small by this factor, since it holds the number and kind of the clumps fixed.
 FORMAL_ERROR_FACTOR = 2.0
 # The mass of neighbours within this many Einstein radii is not modelled. This share of theirs is added to the error.
-COMPANION_RADII, COMPANION_ERROR = 1.8, 0.08
+COMPANION_RADII, COMPANION_ERROR = 1.8, 0.06
+# Where the ring is barely resolved, a wrong radius can be made to fit by an unlikely mass. For each σ that the mass
+# lies from its priors, this share of the PSF's width is added to the error.
+UNLIKELY_MASS_ERROR = 0.05
 LARGEST_ERROR, UNKNOWN_RADIUS_ERROR = 0.2, 0.4
 LEAST_ARC_SNR, LEAST_GAIN = 6.0, 0.0
 # A rival solution counts as if its cost were this many times nearer to the best's.
@@ -52,6 +55,7 @@ def _companions_share(fit: Fit) -> float:
 def relative_error(solutions: Solutions) -> float:
     """Of the Einstein radius: the fit's own, that from rival solutions, and that of the model."""
     best = solutions.lensed[0]
+    assert best.mass
     formal = FORMAL_ERROR_FACTOR * np.sqrt(abs(np.linalg.inv(best.linearised(best.parts)[0])[-5, -5]))
     radii = np.array([fit.mass.values[2] for fit in solutions.lensed if fit.mass])
     # The model without lensing is a rival too. If it is right, the radius is as good as unknown.
@@ -60,7 +64,8 @@ def relative_error(solutions: Solutions) -> float:
         [fit.cost for fit in (*solutions.lensed, solutions.unlensed)],
     )
     rivals = np.sqrt(softmax(np.divide(costs, -2 * RIVAL_TEMPERING)) @ offsets**2)
-    return float(np.linalg.norm([formal, rivals, MODEL_ERROR, COMPANION_ERROR * _companions_share(best)]))
+    unlikely = UNLIKELY_MASS_ERROR * np.sqrt(best.mass.penalty) * solutions.fwhm_px / best.mass.einstein_radius
+    return float(np.linalg.norm([formal, rivals, unlikely, MODEL_ERROR, COMPANION_ERROR * _companions_share(best)]))
 
 
 def doubt_about(solutions: Solutions) -> str | None:
