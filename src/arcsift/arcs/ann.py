@@ -61,12 +61,12 @@ class Network:
         hidden = np.tanh(STEEPNESS * _with_bias(inputs) @ self.hidden)
         return np.tanh(STEEPNESS * _with_bias(hidden) @ self.output)[..., 0]
 
-    def for_raw_inputs(self, mean: np.ndarray, spread: np.ndarray) -> "Network":
+    def for_raw_inputs(self, mean: np.ndarray, spread: np.ndarray) -> Network:
         """The same function of unstandardised inputs, so that a .net file needs nothing beside it."""
         weights = self.hidden[:-1] / spread[:, None]
         return Network(np.vstack([weights, self.hidden[-1] - mean @ weights]), self.output)
 
-    def with_zero_at(self, response: float) -> "Network":
+    def with_zero_at(self, response: float) -> Network:
         """The same ranking, with R = 0 where this network gives `response`."""
         output = self.output.copy()
         output[-1] -= np.arctanh(np.clip(response, -1 + 1e-12, 1 - 1e-12)) / STEEPNESS

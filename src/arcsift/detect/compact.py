@@ -81,7 +81,7 @@ def _windows_of_targets(
 
 class CompactDetector(Detector):
     @classmethod
-    def untrained(cls, design: Design) -> "CompactDetector":
+    def untrained(cls, design: Design) -> CompactDetector:
         networks = {"filter": FilterNetwork(design.filter_channels), "mask_rcnn": WindowMaskRcnn()}
         return cls(design, torch.nn.ModuleDict(networks))
 

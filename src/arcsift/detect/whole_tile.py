@@ -73,7 +73,7 @@ class TileMaskRcnn(torch.nn.Module):
 
 class WholeTileDetector(Detector):
     @classmethod
-    def untrained(cls, design: Design) -> "WholeTileDetector":
+    def untrained(cls, design: Design) -> WholeTileDetector:
         return cls(design, torch.nn.ModuleDict({"mask_rcnn": TileMaskRcnn(len(design.bands))}))
 
     @threads(1)

@@ -49,7 +49,7 @@ class Verdict(NamedTuple):
     y: float
 
 
-def verdict_on(target: Target, findings: "Sequence[Candidate | Arc]") -> Verdict:
+def verdict_on(target: Target, findings: Sequence[Candidate | Arc]) -> Verdict:
     """The best of the findings in the target's square, or a score of 0 if there is none."""
     inside = (Verdict(each.score, each.x, each.y) for each in findings if target.square.holds(each.x, each.y))
     return max(inside, default=Verdict(0.0, target.x, target.y))

@@ -81,7 +81,7 @@ class Frame:
         around = self.covering(Box(column, row, column + 1, row + 1))
         return bool(around.valid[row - around.box.y0, column - around.box.x0])
 
-    def covering(self, box: Box) -> "Frame":
+    def covering(self, box: Box) -> Frame:
         """This frame if it holds all that the image has of `box`; otherwise that box, read and calibrated alike."""
         wanted = box.clip(self.source.box)
         return self if wanted.clip(self.box) == wanted else read_frame(self.source, wanted, self.calibration)

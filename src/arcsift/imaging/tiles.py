@@ -13,11 +13,11 @@ class Box(NamedTuple):
     y1: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Box":
+    def of(cls, shape: tuple[int, ...]) -> Box:
         return cls(0, 0, shape[-1], shape[-2])
 
     @classmethod
-    def around(cls, x: float, y: float, radius: float) -> "Box":
+    def around(cls, x: float, y: float, radius: float) -> Box:
         low_x, low_y = math.floor(x - radius), math.floor(y - radius)
         return cls(low_x, low_y, math.ceil(x + radius) + 1, math.ceil(y + radius) + 1)
 
@@ -33,21 +33,21 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
 
-    def within(self, outer: "Box") -> tuple[slice, slice]:
+    def within(self, outer: Box) -> tuple[slice, slice]:
         """This box as slices of an array that covers `outer`."""
         return slice(self.y0 - outer.y0, self.y1 - outer.y0), slice(self.x0 - outer.x0, self.x1 - outer.x0)
 
-    def clip(self, other: "Box") -> "Box":
+    def clip(self, other: Box) -> Box:
         x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
         return Box(x0, y0, max(min(self.x1, other.x1), x0), max(min(self.y1, other.y1), y0))
 
-    def union(self, other: "Box") -> "Box":
+    def union(self, other: Box) -> Box:
         return Box(min(self.x0, other.x0), min(self.y0, other.y0), max(self.x1, other.x1), max(self.y1, other.y1))
 
-    def shift(self, dx: int, dy: int) -> "Box":
+    def shift(self, dx: int, dy: int) -> Box:
         return Box(self.x0 + dx, self.y0 + dy, self.x1 + dx, self.y1 + dy)
 
-    def grow(self, margin: int) -> "Box":
+    def grow(self, margin: int) -> Box:
         return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 
     def holds(self, x: float, y: float) -> bool:

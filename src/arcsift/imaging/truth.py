@@ -23,7 +23,7 @@ class TrueLens:
     """On `mask_box`: the arcs' S/N in each pixel of their mask, and 0 elsewhere."""
     facts: dict[str, Any] = field(default_factory=dict)
 
-    def shifted(self, dx: int, dy: int) -> "TrueLens":
+    def shifted(self, dx: int, dy: int) -> TrueLens:
         return replace(self, x=self.x + dx, y=self.y + dy, mask_box=self.mask_box.shift(dx, dy))
 
     @property

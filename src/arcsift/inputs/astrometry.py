@@ -105,7 +105,7 @@ def header_scale(header: Mapping[str, Any]) -> tuple[float, str] | None:
     def number(key: str) -> float:
         try:
             return float(header.get(key, 0))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return 0.0
 
     if str(header.get("CTYPE1", "")).startswith(("RA", "DEC", "GLON", "ELON")):

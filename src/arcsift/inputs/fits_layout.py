@@ -214,7 +214,7 @@ def describe_fits(path: Path, settings: SearchSettings) -> list[Exposure]:
         try:
             if hdu.is_image and hdu.shape and min(hdu.shape):
                 hdu.section[(-1,) * len(hdu.shape)]
-        except (TypeError, ValueError, EOFError, OSError, IndexError):
+        except TypeError, ValueError, EOFError, OSError, IndexError:
             raise InputError("the file is truncated: it ends before the data that its header announces") from None
     # astropy takes a compressed stream that breaks off for the end of the file.
     with path.open("rb") as file:

@@ -93,7 +93,7 @@ class Exposure:
     def stamp_count(self) -> int:
         return math.prod(self.stack)
 
-    def stamp(self, number: int) -> "Exposure":
+    def stamp(self, number: int) -> Exposure:
         """One stamp of a stack."""
         index = tuple(map(int, np.unravel_index(number, self.stack))) if self.stack else ()
 
@@ -102,17 +102,17 @@ class Exposure:
 
         return replace(self, layers=placed(self.layers), quality=tuple(map(placed, self.quality)), stack=())
 
-    def stamps(self) -> list["Exposure"]:
+    def stamps(self) -> list[Exposure]:
         return [self.stamp(number) for number in range(self.stamp_count)]
 
-    def lies_elsewhere(self, other: "Exposure") -> bool:
+    def lies_elsewhere(self, other: Exposure) -> bool:
         """Whether their WCSs put them at different places."""
         if not (self.footprint and other.footprint):
             return False
         offset = ARCSEC_PER_RADIAN * math.dist(self.footprint.centre, other.footprint.centre)
         return offset > 0.05 * self.footprint.radius_arcsec
 
-    def fits(self, maps: "Exposure") -> bool:
+    def fits(self, maps: Exposure) -> bool:
         return (self.shape, self.stack) == (maps.shape, maps.stack) and not self.lies_elsewhere(maps)
 
     @property
@@ -158,7 +158,7 @@ class Image:
     def stamp_count(self) -> int:
         return self.reference.stamp_count
 
-    def stamp(self, number: int) -> "Image":
+    def stamp(self, number: int) -> Image:
         """One stamp of a stack. An image that is no stack is its own only stamp."""
         shown = number if self.stamp_count > 1 else None
         return Image(tuple(replace(each.stamp(number), stamp_number=shown) for each in self.exposures))

@@ -44,7 +44,7 @@ class Positions:
     names: list[str]
 
     @classmethod
-    def on_sky(cls, ra: np.ndarray, dec: np.ndarray) -> "Positions":
+    def on_sky(cls, ra: np.ndarray, dec: np.ndarray) -> Positions:
         nowhere = np.full(len(ra), np.nan)
         return cls(Table(), ra, dec, nowhere, nowhere, [""] * len(ra), [""] * len(ra))
 

@@ -134,12 +134,12 @@ class Fit:
         precisions = np.concatenate([part.scatter**-2.0 for part in free])
         return curvature + np.diag(precisions), jacobian @ self.residual - precisions * offsets
 
-    def _stepped(self, free: Sequence[Light | Mass], step: np.ndarray) -> "Fit":
+    def _stepped(self, free: Sequence[Light | Mass], step: np.ndarray) -> Fit:
         own_steps = np.split(step, np.cumsum([len(part.values) for part in free]))
         moved: dict[Any, Any] = {part: part.at(part.values + own) for part, own in zip(free, own_steps)}
         return Fit(self.problem, moved.get(self.mass, self.mass), [moved.get(each, each) for each in self.lights])
 
-    def improved(self, free: Collection[Light | Mass], steps: int, enough: float = 1.0) -> "Fit":
+    def improved(self, free: Collection[Light | Mass], steps: int, enough: float = 1.0) -> Fit:
         """With the free parts moved, until a step lowers the cost by less than `enough`."""
         fit, damping, numbers = self, 3e-3, [n for n, part in enumerate(self.parts) if part in free]
         for _ in range(steps):

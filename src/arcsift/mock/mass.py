@@ -119,7 +119,7 @@ class Deflector:
             "lens_model": json.dumps(profiles),
         }
 
-    def for_source_at(self, z_source: float) -> "Deflector":
+    def for_source_at(self, z_source: float) -> Deflector:
         """The same mass, whose deflections scale with D_ls / D_s. The Einstein radius scales as an isothermal one."""
         factor = float(distance_ratio(self.z_lens, z_source) / distance_ratio(self.z_lens, self.z_source))
         components = [

@@ -86,9 +86,7 @@ class Psf:
         self._transfers: dict[tuple[int, int], np.ndarray] = {}
 
     @classmethod
-    def from_optics(
-        cls, optics: Optics, bands: Sequence[Band], pixel_scale: float, u: float = 0, v: float = 0
-    ) -> "Psf":
+    def from_optics(cls, optics: Optics, bands: Sequence[Band], pixel_scale: float, u: float = 0, v: float = 0) -> Psf:
         per_band = [(blurred(optics, band.blur), band.wavelength_angstrom) for band in bands]
         cells = int(np.clip(math.ceil(2.9 * pixel_scale / min(each.fwhm_arcsec for each, _ in per_band)), 1, 4))
         nodes = [(0.0, 0.0, 1.0)]
@@ -101,7 +99,7 @@ class Psf:
         return cls(kernels, cells)
 
     @classmethod
-    def from_images(cls, images: np.ndarray) -> "Psf":
+    def from_images(cls, images: np.ndarray) -> Psf:
         """From images of a star, one for each band, which already hold the pixel's response."""
         side = 2 * KERNEL_RADIUS_PX * IMAGE_CELLS - 1
         profiles = (galsim.InterpolatedImage(galsim.Image(np.ascontiguousarray(each), scale=1)) for each in images)
@@ -109,7 +107,7 @@ class Psf:
         return cls([_with_faded_rim(each.array, IMAGE_CELLS) for each in drawn], IMAGE_CELLS)
 
     @classmethod
-    def of(cls, instrument: Instrument, u: float = 0, v: float = 0, *, clear: bool = False) -> "Psf":
+    def of(cls, instrument: Instrument, u: float = 0, v: float = 0, *, clear: bool = False) -> Psf:
         optics = clear_optics(instrument.psf) if clear else instrument.psf
         return cls.from_optics(optics, instrument.bands, instrument.pixel_scale_arcsec, u, v)
 

@@ -60,7 +60,7 @@ class Searched:
     """What a folder of arcsift 0.7 or later holds beside its tables."""
 
     @classmethod
-    def from_folder(cls, folder: Path) -> "Searched":
+    def from_folder(cls, folder: Path) -> Searched:
         if not is_search_folder(folder):
             raise InputError(f"{folder}: it has no candidates.ecsv and images.ecsv; give the --out folder of a search")
         tables = {}

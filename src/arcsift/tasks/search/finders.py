@@ -29,9 +29,9 @@ PARTS = {"both": ("detector", "arcs"), "detector": ("detector",), "mediatrix": (
 @dataclass
 class Finders:
     settings: SearchSettings
-    detector: "Detector | None" = None
-    arc_finder: "ArcFinder | None" = None
-    restorer: "Restorer | None" = None
+    detector: Detector | None = None
+    arc_finder: ArcFinder | None = None
+    restorer: Restorer | None = None
 
     def _restored(self, frame: Frame) -> Frame:
         return self.restorer.restore_frame(frame) if self.restorer else frame
@@ -125,7 +125,7 @@ def model_parts(settings: SearchSettings) -> dict[str, Path]:
 
 
 @lru_cache(maxsize=4)
-def _load(kind: str, folder: Path, _modified: int) -> "Detector | ArcFinder | Restorer":
+def _load(kind: str, folder: Path, _modified: int) -> Detector | ArcFinder | Restorer:
     if kind == "arcs":
         from arcsift.arcs.finder import load_finder
 

@@ -22,7 +22,7 @@ class Found:
     targets: list[Row] = field(default_factory=list)
     known: list[Row] = field(default_factory=list)
 
-    def extend(self, other: "Found") -> None:
+    def extend(self, other: Found) -> None:
         for name, rows in vars(self).items():
             before = len(rows)
             rows += getattr(other, name)

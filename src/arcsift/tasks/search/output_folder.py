@@ -33,7 +33,7 @@ def _written_last(out: Path) -> dict[str, str]:
     """The checksums of the files that arcsift last wrote there, by name."""
     try:
         written = dict(yaml.safe_load(content := (out / PROVENANCE).read_bytes())["outputs"])
-    except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
+    except OSError, yaml.YAMLError, KeyError, TypeError, ValueError:
         return {}
     return {name: value for name, value in written.items() if Path(str(name)).name == name} | {
         PROVENANCE: _checksum(content)

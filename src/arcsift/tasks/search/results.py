@@ -58,7 +58,7 @@ class Results:
     """Where the search ran. The images' names may be relative to it."""
 
     @classmethod
-    def of(cls, found: Found, settings: SearchSettings, files: Sequence[Path]) -> "Results":
+    def of(cls, found: Found, settings: SearchSettings, files: Sequence[Path]) -> Results:
         merged = merge(found, one_per_row=not settings.stamps)
         if settings.stamps:
             merged.targets = stamp_rows(merged.targets, merged.images, files)
@@ -66,7 +66,7 @@ class Results:
         return cls(merged, provenance(settings), str(Path.cwd()))
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Results":
+    def from_bytes(cls, content: bytes) -> Results:
         rows, record, directory = json.loads(gzip.decompress(content))
         return cls(Found(**rows), record, directory)
 

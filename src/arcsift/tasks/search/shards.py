@@ -39,7 +39,7 @@ _MANIFEST, _PIECES = TypeAdapter(Manifest), TypeAdapter(list[Piece])
 def _previous(path: Path, reading: str) -> Manifest:
     try:
         manifest = _MANIFEST.validate_json(path.read_bytes())
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return Manifest(reading)
     return manifest if manifest.reading == reading else Manifest(reading)
 
