@@ -54,7 +54,7 @@ def posed_batch(
     views = _posed(views, poses, "bicubic" if are_windows else "nearest")
     if are_windows:
         views *= torch.from_numpy(rng.lognormal(0, CONTRAST_SCATTER, (*views.shape[:2], 1, 1))).to(views)
-    outlines = list(map(_posed_outlines, examples, poses)) if with_outlines else []
+    outlines = list(map(_posed_outlines, examples, poses, strict=True)) if with_outlines else []
     return Batch(
         views,
         torch.tensor([example.kind in LENS_KINDS for example in examples], device=device()),

@@ -75,7 +75,7 @@ def outlines(network: Any, views: torch.Tensor) -> list[list[Outline]]:
     """What the network detects in each view."""
     features, samples = network.extract_feat(views), [sample_for(views.shape[-1]) for _ in views]
     return [
-        list(map(Outline, found.bboxes.cpu().numpy(), found.masks.cpu().numpy(), found.scores.tolist()))
+        list(map(Outline, found.bboxes.cpu().numpy(), found.masks.cpu().numpy(), found.scores.tolist(), strict=True))
         for found in network.roi_head.predict(features, network.rpn_head.predict(features, samples), samples)
     ]
 

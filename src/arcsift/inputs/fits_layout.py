@@ -181,7 +181,7 @@ def _attach_extensions(hdus: fits.HDUList, found: dict[int, list[Exposure]]) -> 
             found[owner][0].shape,
             found[owner][0].stack,
         ):
-            found[owner] = list(map(with_quality, found[owner], maps))
+            found[owner] = list(map(with_quality, found[owner], maps, strict=True))
 
 
 def describe_fits(path: Path, settings: SearchSettings) -> list[Exposure]:

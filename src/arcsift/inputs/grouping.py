@@ -31,10 +31,12 @@ def quality_key(path: Path, products: Sequence[Product]) -> tuple[Path, tuple[st
 def attach_quality_files(files: dict[Path, list[Exposure]], maps: list[Exposure]) -> list[Path]:
     """Attach one file's maps to those of `files` that they fit, and return the paths of these."""
     fitting = [
-        path for path, owners in files.items() if len(owners) == len(maps) and all(map(Exposure.fits, owners, maps))
+        path
+        for path, owners in files.items()
+        if len(owners) == len(maps) and all(map(Exposure.fits, owners, maps, strict=True))
     ]
     for path in fitting if maps[0].role != "other" else ():
-        files[path] = list(map(with_quality, files[path], maps))
+        files[path] = list(map(with_quality, files[path], maps, strict=True))
     return fitting
 
 
