@@ -219,7 +219,7 @@ def test_a_real_stamp_becomes_the_source(tmp_path):
 
 def test_injected_arcs_have_the_asked_snr_and_leave_the_rest_alone():
     frame = read_frame(array_pixels(lens_image(), SCALE))
-    conditions = Conditions(np.array([4800, 6200, 7600.0]), 2.4, np.zeros(3), np.ones(3))
+    conditions = Conditions(np.array([4800, 6200, 7600.0]), 2.4, np.zeros(3), np.ones(3), True)
     pixels, lens = inject(np.random.default_rng(0), frame, conditions, (90, 70), 2.0, 40)
     added = (pixels.read(pixels.box) - lens_image()) / frame.calibration.noise[:, None, None]
     rows, columns = np.indices(added.shape[1:])
@@ -232,7 +232,7 @@ def test_injected_arcs_have_the_asked_snr_and_leave_the_rest_alone():
 def test_injected_snr_is_that_before_the_noise_was_smoothed(smoothing):
     rng = np.random.default_rng(0)
     image = cv2.GaussianBlur(rng.normal(size=(300, 300)), (0, 0), smoothing)[None]
-    conditions = Conditions(np.array([6200.0]), 4, np.zeros(1), np.ones(1))
+    conditions = Conditions(np.array([6200.0]), 4, np.zeros(1), np.ones(1), True)
     pixels, _ = inject(rng, read_frame(array_pixels(image, 0.1)), conditions, (150, 150), 2.0, 40)
     assert np.linalg.norm(pixels.read(pixels.box) - image) == pytest.approx(40, rel=0.1)
 
@@ -242,7 +242,7 @@ def test_the_shot_noise_of_injected_arcs_is_as_smooth_as_the_sky():
     frame = read_frame(array_pixels(image, 0.1))
 
     def with_arcs(slope):
-        conditions = Conditions(np.array([6200.0]), 4, np.array([slope]), np.ones(1))
+        conditions = Conditions(np.array([6200.0]), 4, np.array([slope]), np.ones(1), True)
         return inject(np.random.default_rng(1), frame, conditions, (150, 150), 2.0, 200)[0].read(frame.box)[0]
 
     noise = with_arcs(1e-4) - with_arcs(0)

@@ -21,6 +21,8 @@ class Conditions:
     shot_noise: np.ndarray
     blurs: np.ndarray
     """Each band's PSF width over `fwhm_px`."""
+    has_stars: bool
+    """Whether there were enough sources to measure the PSF. If not, `fwhm_px` is only an upper limit."""
 
 
 def shot_noise(frame: Frame) -> np.ndarray:
@@ -39,9 +41,9 @@ def measured(frame: Frame, wavelengths: np.ndarray) -> Conditions:
     places, widths = bright_sources(frame)
     # A stamp may hold no star at all; its narrowest galaxy then only bounds the PSF.
     typical = SPACE_PSF_PX if frame.source.working_scale < 0.125 else GROUND_PSF_PX
-    fwhm = psf_fwhm(widths) or typical
-    fwhm = max(fwhm if len(widths) >= LEAST_SOURCES else min(fwhm, typical), 1.8)
-    return Conditions(wavelengths, fwhm, shot_noise(frame), band_blurs(frame, places, widths))
+    fwhm, has_stars = psf_fwhm(widths) or typical, len(widths) >= LEAST_SOURCES
+    fwhm = max(fwhm if has_stars else min(fwhm, typical), 1.8)
+    return Conditions(wavelengths, fwhm, shot_noise(frame), band_blurs(frame, places, widths), has_stars)
 
 
 def noise_like(rng: np.random.Generator, frame: Frame, shape: tuple[int, int]) -> np.ndarray:

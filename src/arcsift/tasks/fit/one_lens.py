@@ -13,7 +13,6 @@ from astropy.io import fits
 from arcsift.errors import cause_of
 from arcsift.files import atomic, digest
 from arcsift.imaging.frame import Frame, read_frame
-from arcsift.imaging.psf import LEAST_SOURCES, bright_sources
 from arcsift.imaging.sources import find_peaks
 from arcsift.imaging.tiles import Box
 from arcsift.inputs.astrometry import compasses
@@ -80,16 +79,14 @@ class _Lens:
         x, y = np.subtract((self.candidate["x"], self.candidate["y"]), self.reader.extent[:2])
         self.frame = read_frame(pixels, Box.around(x, y, max(SURROUNDINGS_PX, 4 * size)).clip(pixels.box))
         conditions = measured(self.frame, np.empty(0))
-        has_stars = len(bright_sources(self.frame)[0]) >= LEAST_SOURCES
-        self.fwhm_px, self.shot_noise = (
-            conditions.fwhm_px * (1 if has_stars else UNSEEN_PSF_SHARE),
-            conditions.shot_noise,
-        )
+        self.fwhm_px = conditions.fwhm_px * (1 if conditions.has_stars else UNSEEN_PSF_SHARE)
+        self.shot_noise = conditions.shot_noise
         given = [self._own_psf(number) for number in range(len(conditions.blurs))]
         self.psfs = [
             moffat_psf(self.fwhm_px * blur) if own is None else own for own, blur in zip(given, conditions.blurs)
         ]
-        self.psf_origin = "file" if all(own is not None for own in given) else "measured" if has_stars else "assumed"
+        estimate = "measured" if conditions.has_stars else "assumed"
+        self.psf_origin = "file" if all(own is not None for own in given) else estimate
         x, y = _galaxy_near(self.frame, x, y, size, self.fwhm_px)
         half = max(CUTOUT_RADII * size, LEAST_CUTOUT_ARCSEC / pixels.working_scale, LEAST_CUTOUT_PX)
         half = min(half, max(pixels.shape) / 2)
