@@ -134,7 +134,7 @@ def _unlensed(fit: Fit) -> Fit:
     return Fit(fit.problem, None, lights)
 
 
-def _galaxy_shape(fit: Fit) -> np.ndarray:
+def galaxy_shape(fit: Fit) -> np.ndarray:
     """(x, y, e1, e2): the centre of its core, and the shape of its light."""
     parts = fit.with_role("galaxy")[:2]
     cores, bodies = (
@@ -210,7 +210,7 @@ def fit_lens(plane: Plane, prior: MassPrior, fwhm_px: float, sky_scatter: float)
     alone = _galaxy_alone(plane, sky_scatter)
     unlensed = _unlensed(alone)
     rest = plane.light - unlensed.image("galaxy") - unlensed.sky
-    starts = best_starts(rest, unlensed.problem.weights, _galaxy_shape(unlensed), prior, fwhm_px / 2.355)
+    starts = best_starts(rest, unlensed.problem.weights, galaxy_shape(unlensed), prior, fwhm_px / 2.355)
     spread = _distinct(sorted(starts, key=lambda start: -start.gain), 1.4 * SAME_RADIUS)[:STARTS]
     fits = [fit for start in spread if prior.allows((fit := _from_start(unlensed, start)).mass)]
     complete: set[Fit] = set()
