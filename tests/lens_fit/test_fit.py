@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from astropy.cosmology import Planck18
 from astropy.io import fits
+from astropy.modeling.models import Sersic1D
 from astropy.table import Table
 from lenstronomy.Cosmo.lens_cosmo import LensCosmo
 from lenstronomy.SimulationAPI.sim_api import SimAPI
 from PIL import Image
+from scipy.integrate import quad
 from toys import LENS, SCALE, lens_image, run, save, tan_wcs
 
 import arcsift
@@ -15,6 +17,7 @@ from arcsift.cli import main
 from arcsift.inputs.astrometry import compasses
 from arcsift.lens_fit.components import Mass
 from arcsift.lens_fit.measures import image_count
+from arcsift.lens_fit.photometry import SERSIC_INDICES, WIDTHS, sersic_shares
 from arcsift.tasks.fit.one_lens import enclosed_mass
 
 CAMERA = {
@@ -104,3 +107,12 @@ def test_position_angles_are_astropys(turn):
     wcs = tan_wcs(angle=turn)
     expected = wcs.pixel_to_world(5, 5).position_angle(wcs.pixel_to_world(5 + np.cos(0.5), 5 + np.sin(0.5))).deg % 180
     assert compasses(wcs, [5], [5])[0].position_angle(np.degrees(0.5)) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("index", SERSIC_INDICES)
+def test_the_gaussians_of_a_sersic_profile_give_astropys(index):
+    radii = np.geomspace(0.2, 4, 12)
+    profile = Sersic1D(amplitude=1, r_eff=1, n=index)
+    total = quad(lambda radius: 2 * np.pi * radius * profile(radius), 0, np.inf)[0]
+    gaussians = np.exp(-0.5 * (radii[:, None] / WIDTHS) ** 2) / (2 * np.pi * WIDTHS**2)
+    np.testing.assert_allclose(gaussians @ sersic_shares(index), profile(radii) / total, rtol=0.15, atol=3e-4)

@@ -24,7 +24,9 @@ from arcsift.lens_fit import measures
 from arcsift.lens_fit.cutout import Cutout, cut_out, moffat_psf
 from arcsift.lens_fit.fitting import Solutions, fit_lens
 from arcsift.lens_fit.least_squares import Fit
+from arcsift.lens_fit.photometry import band_fluxes, with_sersic_galaxy
 from arcsift.lens_fit.starts import MassPrior
+from arcsift.lens_fit.uncertainty import doubt_about, relative_error
 from arcsift.mock.conditions import measured
 from arcsift.report.lens_panels import PANELS, panel_png
 from arcsift.settings import SearchSettings
@@ -111,7 +113,7 @@ class _Lens:
     def measures(self, solutions: Solutions) -> Row:
         fit, cutout, reader = solutions.lensed[0], self.cutout, self.reader
         assert fit.mass
-        radius, error = fit.mass.einstein_radius * cutout.binning, measures.relative_error(solutions)
+        radius, error = fit.mass.einstein_radius * cutout.binning, relative_error(solutions)
         x, y = np.add(cutout.to_image(*fit.mass.values[:2]), reader.extent[:2])
         row = {"x": x, "y": y, "einstein_radius": radius, "snr": measures.arc_snr(fit)} | measures.shape_of(fit)
         if reader.wcs:
@@ -125,11 +127,12 @@ class _Lens:
             if "z_lens" in self.candidate:
                 mass = enclosed_mass(arcsec, self.candidate["z_lens"], self.candidate["z_source"])
                 row.update(enclosed_mass=mass, enclosed_mass_error=2 * error * mass)
+        photometric = with_sersic_galaxy(fit)
         for name, zero_point, band, unit in zip(
             reader.image.band_names, reader.zero_points, cutout.bands, cutout.units
         ):
             if zero_point is not None and band.valid.mean() > 0.5:
-                for part, flux in zip(("lens", "arc"), measures.band_fluxes(fit, band, self.fwhm_px / cutout.binning)):
+                for part, flux in zip(("lens", "arc"), band_fluxes(photometric, band)):
                     row[f"{part}_mag_{name}"] = zero_point - 2.5 * math.log10(flux * unit) if flux > 0 else None
         return row
 
@@ -182,7 +185,7 @@ def model_lens(settings: SearchSettings, out: Path | None, export: bool, job: tu
         with OpenFiles() as files:
             lens = _Lens(Reader(image, files, settings), candidate)
             solutions = lens.solved()
-            doubt, best = measures.doubt_about(solutions), next(iter(solutions.lensed), solutions.unlensed)
+            doubt, best = doubt_about(solutions), next(iter(solutions.lensed), solutions.unlensed)
             outcome: Row = (
                 {"status": "unconstrained", "message": doubt} if doubt else {"status": "ok"} | lens.measures(solutions)
             )
