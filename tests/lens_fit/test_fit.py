@@ -115,4 +115,4 @@ def test_the_gaussians_of_a_sersic_profile_give_astropys(index):
     profile = Sersic1D(amplitude=1, r_eff=1, n=index)
     total = quad(lambda radius: 2 * np.pi * radius * profile(radius), 0, np.inf)[0]
     gaussians = np.exp(-0.5 * (radii[:, None] / WIDTHS) ** 2) / (2 * np.pi * WIDTHS**2)
-    np.testing.assert_allclose(gaussians @ sersic_shares(index), profile(radii) / total, rtol=0.15, atol=3e-4)
+    np.testing.assert_allclose(gaussians @ sersic_shares(index), profile(radii) / total, rtol=0.03, atol=3e-5)

@@ -17,9 +17,10 @@ from arcsift.lens_fit.cutout import Plane
 from arcsift.lens_fit.fitting import galaxy_shape, problem_of
 from arcsift.lens_fit.least_squares import Fit
 
-SERSIC_INDICES = (1.0, 2.0, 3.0, 4.0, 5.0)
+# A higher index than de Vaucouleurs's would trade its wings against the sky, and invent light beyond the cutout.
+SERSIC_INDICES = (1.0, 2.0, 3.0, 4.0)
 # Of the Gaussians that make up a Sérsic profile, in half-light radii.
-WIDTHS = np.geomspace(0.02, 12, 11)
+WIDTHS = np.geomspace(0.008, 14, 18)
 
 
 class Fluxes(NamedTuple):
@@ -32,9 +33,10 @@ class Fluxes(NamedTuple):
 @cache
 def sersic_shares(index: float) -> np.ndarray:
     """The share of the flux in each Gaussian, from a fit to the profile's curve of growth."""
-    radii = np.geomspace(0.02, 40, 80)
+    radii = np.geomspace(0.01, 40, 100)
     growth = gammainc(2 * index, gammaincinv(2 * index, 0.5) * radii ** (1 / index))
-    shares = nnls((1 - np.exp(-0.5 * (radii[:, None] / WIDTHS) ** 2)) / growth[:, None], np.ones(len(radii)))[0]
+    enclosed = 1 - np.exp(-0.5 * (radii[:, None] / WIDTHS) ** 2)
+    shares = nnls(enclosed / growth[:, None], np.ones(len(radii)), maxiter=1000)[0]
     return (shares / shares.sum()).astype(np.float32)
 
 
