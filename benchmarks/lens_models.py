@@ -14,7 +14,7 @@ from astropy.table import Table
 
 import arcsift
 
-SEED = 2718
+SEED = 3141
 MOCKS = {
     "csst": {"bands": "g,r,i", "size_px": 400, "einstein_radii": (0.6, 2.2)},
     "desi_legacy": {"size_px": 200, "einstein_radii": (1.0, 3.0)},

@@ -16,12 +16,12 @@ MODEL_ERROR = 0.01
 # The formal error is too small by this factor, since it holds the number and kind of the clumps fixed.
 FORMAL_ERROR_FACTOR = 2.0
 # The mass of neighbours within this many Einstein radii is not modelled. This share of theirs is added to the error.
-COMPANION_RADII, COMPANION_ERROR = 1.8, 0.06
+COMPANION_RADII, COMPANION_ERROR = 1.8, 0.05
 # A source far from the mass has a faint counter-image. This share of the offset beyond the expected one is added.
-OFFSET_ERROR = 0.3
-# A blurred ring is easily misread. The PSF's width is added to the error in three shares: for each σ that the mass lies
-# from its priors, for each unit of the scatter of the radius's prior, and divided by the arcs' S/N.
-UNLIKELY_MASS_ERROR, LOOSE_PRIOR_ERROR, FAINT_ARC_ERROR = 0.06, 0.8, 4.0
+OFFSET_ERROR = 0.15
+# A blurred ring is easily misread. The square of the PSF's width over the radius is added in three shares: for each σ
+# that the mass lies from its priors, for each unit of the scatter of the radius's prior, and divided by the arcs' S/N.
+UNLIKELY_MASS_ERROR, LOOSE_PRIOR_ERROR, FAINT_ARC_ERROR = 0.15, 1.9, 9.0
 # A rival solution counts as if its cost were this many times nearer to the best's.
 RIVAL_TEMPERING = 2.0
 LARGEST_ERROR, UNKNOWN_RADIUS_ERROR = 0.2, 0.4
@@ -48,7 +48,7 @@ def relative_error(solutions: Solutions) -> float:
     """Of the best solution's Einstein radius."""
     best = solutions.lensed[0]
     assert best.mass
-    blur = solutions.fwhm_px / best.mass.einstein_radius
+    blur = (solutions.fwhm_px / best.mass.einstein_radius) ** 2
     terms = [
         FORMAL_ERROR_FACTOR * np.sqrt(abs(np.linalg.inv(best.linearised(best.parts)[0])[-5, -5])),
         _spread_of_rivals(solutions),
