@@ -39,8 +39,9 @@ def crop_examples(
     side, squares = settings.crop_px, place_windows(frame)
     assert side
     galaxies = [square for square, is_finest in zip(squares, are_finest(frame, squares)) if is_finest]
+    subjects: list[TrueLens | Square] = [*lenses, *brighter_sample(rng, galaxies, most_plain)]
     examples = []
-    for subject in [*lenses, *brighter_sample(rng, galaxies, most_plain)]:
+    for subject in subjects:
         corner = np.array([subject.x, subject.y]) + side * (rng.uniform(-JITTER, JITTER, 2) - 0.5)
         x0, y0 = np.clip(corner.round().astype(int), frame.box[:2], np.subtract(frame.box[2:], side)).tolist()
         crop = Box(x0, y0, x0 + side, y0 + side)

@@ -38,7 +38,7 @@ def add_cluster(
         source = lens_population.draw_source(rng, z_source, source_mag, wavelengths, settings.source_stamps)
         scaled = deflector.for_source_at(z_source)
         scene.lenses.append(
-            lens_source(scaled, source, place_source(rng, scaled, rng.choice([6.0, 12, 24])), scene.ray_step)
+            lens_source(scaled, source, place_source(rng, scaled, float(rng.choice([6.0, 12, 24]))), scene.ray_step)
         )
 
 
@@ -64,7 +64,7 @@ def single_arc_scene(rng: np.random.Generator, instrument: Instrument, recipe: A
     colours = magnitudes_minus_absolute(z_source, rng.uniform(0.4, 1))
     flux = nanomaggies(rng.uniform(*recipe.source_mags) + colours - colours[I_BAND], instrument.wavelengths)
     shape = rng.lognormal(np.log(recipe.source_radius_arcsec), 0.35), rng.uniform(0.4, 1), rng.uniform(0, np.pi)
-    source = sersic(0, 0, *shape, flux, rng.choice([0.5, 1, 1, 2]))
+    source = sersic(0, 0, *shape, flux, float(rng.choice([0.5, 1, 1, 2])))
     lens = lens_source(deflector, source, place_source(rng, deflector, recipe.least_magnification), scene.ray_step)
     arc = _brightest_image(lens.arcs, 5 * scene.ray_step)
     corner = arc[:, :2].min(axis=0) - MARGIN_PX * instrument.pixel_scale_arcsec

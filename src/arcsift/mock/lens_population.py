@@ -98,5 +98,5 @@ def draw_source(
 
 def lens_of(rng: np.random.Generator, deflector: mass.Deflector, source: np.ndarray, ray_step: float) -> Lens:
     """Doubles and quads at ordinary magnifications for a galaxy; giant arcs near the caustics for a cluster."""
-    least = rng.choice([3.0, 5.0, 9.0]) if deflector.einstein_radius < 2.5 else rng.choice([7.0, 14.0])
+    least = float(rng.choice([3.0, 5.0, 9.0] if deflector.einstein_radius < 2.5 else [7.0, 14.0]))
     return lens_source(deflector, source, place_source(rng, deflector, least), ray_step)

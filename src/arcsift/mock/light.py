@@ -38,7 +38,7 @@ def smooth_galaxies(galaxies: np.ndarray, wavelengths: np.ndarray, bulge_index: 
 
 def elliptical(rng: np.random.Generator, galaxy: Galaxy, wavelengths: np.ndarray) -> np.ndarray:
     """An early-type galaxy whose isophotes twist, change shape and grow bluer outwards, as real ones do."""
-    index = rng.choice([2.5, 3, 4, 4, 5])
+    index = float(rng.choice([2.5, 3, 4, 4, 5]))
     light = smooth_galaxies(galaxy, wavelengths, index)
     size = np.log((light[:, 2] + light[:, 4]) / galaxy["bulge_radius"] ** 2 + 1e-3) / 2
     stretch = np.clip(complex(*rng.normal(0, 0.035, 2)) * size, -0.15, 0.15) * np.sqrt(
@@ -65,7 +65,7 @@ def clumpy_galaxy(rng: np.random.Generator, radius: float, flux: np.ndarray, wav
     """A star-forming galaxy at the origin: a disk with a few bright clumps."""
     count, share = rng.integers(1, 9), rng.uniform(0.1, 0.75)
     place = radius * 0.8 * (rng.normal(size=count) + 1j * rng.normal(size=count))
-    disk = sersic(0, 0, radius, 1, 0, flux * (1 - share), rng.choice([0.5, 1, 1, 2]))
+    disk = sersic(0, 0, radius, 1, 0, flux * (1 - share), float(rng.choice([0.5, 1, 1, 2])))
     light = np.vstack([disk, knots(rng, place, 0.22 * radius, flux * share, wavelengths)])
     return transform(light, inclination(rng.uniform(0.35, 1), rng.uniform(0, np.pi)), 0, 0)
 

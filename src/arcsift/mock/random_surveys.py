@@ -32,7 +32,7 @@ def random_instrument(rng: np.random.Generator, *, deep: bool = False) -> tuple[
             rng.uniform(25.6, 28),
         )
     else:
-        scale = rng.choice([0.168, 0.186, 0.2, 0.214, 0.262, 0.262, 0.34, 0.396])
+        scale = float(rng.choice([0.168, 0.186, 0.2, 0.214, 0.262, 0.262, 0.34, 0.396]))
         fwhm = np.clip(round(scale * rng.uniform(3, 5.2), 1), 0.6, 1.5)
         optics = Optics(kind="moffat", fwhm_arcsec=fwhm, beta=rng.choice([2.5, 3.5]))
         depth = rng.normal(25.3 - 2.2 * (fwhm - 0.8), 0.55)

@@ -38,7 +38,7 @@ def add_field(rng: np.random.Generator, scene: Scene, galaxies: np.ndarray) -> N
         if galaxy["disk_axis_ratio"] < EDGE_ON_AXIS_RATIO:
             add_galaxy(rng, scene, galaxy, "edge_on")
         elif magnitude < DETAIL_MAG:
-            add_galaxy(rng, scene, galaxy, rng.choice(list(DISK_KINDS), p=list(DISK_KINDS.values())))
+            add_galaxy(rng, scene, galaxy, str(rng.choice(list(DISK_KINDS), p=list(DISK_KINDS.values()))))
         else:
             light = clumpy_galaxy(
                 rng, galaxy["disk_radius"], nanomaggies(galaxy["magnitudes"], wavelengths), wavelengths

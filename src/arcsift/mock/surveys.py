@@ -67,7 +67,7 @@ def survey_stamp(rng: np.random.Generator, settings: MockSettings) -> tuple[Pixe
     realistic.add_stars_and_artefacts(rng, scene)
     if scale < 0.15 and rng.random() < 0.07:
         scene.cosmic_rays_per_megapixel = rng.uniform(300, 4000)
-    kind = rng.choice(list(SUBJECTS), p=list(SUBJECTS.values()))
+    kind = str(rng.choice(list(SUBJECTS), p=list(SUBJECTS.values())))
     x, y = np.array(scene.size_arcsec) / 2 + rng.normal(0, 2 * scale, 2)
     if kind in ("lens", "massive"):
         source_mag = min(depth - 1.0, 24.4) if scale > 0.15 else depth - 2.1
@@ -121,7 +121,7 @@ def survey_artefacts(rng: np.random.Generator) -> Pixels:
     side = round(420 * max(1, 0.07 / instrument.pixel_scale_arcsec))
     scene = Scene(instrument, (side, side))
     realistic.add_field(rng, scene, catalogue.generate(rng, *scene.size_arcsec, _density(rng, depth)))
-    roll = rng.choice([0, rng.uniform(0, np.pi)])
+    roll = float(rng.choice([0, rng.uniform(0, np.pi)]))
     for x, y in rng.uniform(-0.3, 1.3, (rng.integers(1, 5), 2)) * scene.size_arcsec:
         star = impostors.star(rng, x, y, depth - rng.uniform(8, 15), instrument, roll)
         spikes = star[star[:, 2] * star[:, 4] - star[:, 3] ** 2 < 0.01 * (star[:, 2] + star[:, 4]) ** 2]

@@ -24,7 +24,7 @@ def _add_bright_disks(rng: np.random.Generator, scene: Scene, per_arcmin2: float
     is_disk = pool["bulge_share"] < realistic.MOST_BULGE_IN_DISKS
     for galaxy, place in zip(pool[is_disk & (pool["disk_axis_ratio"] >= realistic.EDGE_ON_AXIS_RATIO)], places):
         galaxy["x"], galaxy["y"] = place
-        realistic.add_galaxy(rng, scene, galaxy, rng.choice(list(realistic.DISK_KINDS), p=DISK_SHARES))
+        realistic.add_galaxy(rng, scene, galaxy, str(rng.choice(list(realistic.DISK_KINDS), p=DISK_SHARES)))
 
 
 def crowded_scene(rng: np.random.Generator, settings: MockSettings, instrument: Instrument) -> Scene:

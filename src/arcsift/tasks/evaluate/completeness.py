@@ -138,12 +138,12 @@ def completeness(settings: Settings, out: Path, cores: int) -> None:
         )
         figures.save(figures.recall_bins(bins), out / f"recall_{finder}", bins)
         bright = np.asarray(table["snr"]) >= settings.sample.min_arc_snr
-        summary.append(share_of(f"Recall of {names[finder]}, all injections", found.sum(), len(found)))
+        summary.append(share_of(f"Recall of {names[finder]}, all injections", int(found.sum()), len(found)))
         summary.append(
             share_of(
                 f"Recall of {names[finder]}, arc S/N ≥ {settings.sample.min_arc_snr:g}",
-                found[bright].sum(),
-                bright.sum(),
+                int(found[bright].sum()),
+                int(bright.sum()),
             )
         )
     write_summary(summary, out)

@@ -91,8 +91,10 @@ def default_network(
     lengths = np.exp(inputs[:, RIDGE_INPUTS.index("log_length")])
     chances = np.where(labels, 1, np.minimum(lengths / SHORT_RIDGE_PX, 1) ** 2)
     importance, kept = weights * np.where(labels, prominence(inputs), 1 / chances), rng.random(len(labels)) < chances
-    options = {"decay": DECAY / kept.sum(), "importance": importance[kept]}
-    train = partial(train_network, rng, inputs[kept], labels[kept], DEFAULT_NEURONS, **options)
+    inputs, labels, importance = inputs[kept], labels[kept], importance[kept]
+    train = partial(
+        train_network, rng, inputs, labels, DEFAULT_NEURONS, decay=DECAY / len(labels), importance=importance
+    )
     return train(epochs=40, start=start) if start else averaged([train(epochs=250) for _ in range(DEFAULT_NETWORKS)])
 
 
