@@ -16,7 +16,7 @@ from toys import LENS, SCALE, lens_image
 from arcsift import models
 from arcsift.detect.augmentation import posed_batch
 from arcsift.detect.compact import not_outshone
-from arcsift.detect.crops import crop_examples, mosaic
+from arcsift.detect.crops import best_of_each_crop, crop_examples, mosaic
 from arcsift.detect.detector import Design
 from arcsift.detect.examples import Example, Kind, window_examples
 from arcsift.detect.filter_network import FilterNetwork, _WrapAngle
@@ -100,12 +100,14 @@ def crops_of(lens, most_plain):
 def test_crops_laid_in_a_mosaic_keep_their_lenses_under_their_boxes_and_masks():
     rng, (crop,) = np.random.default_rng(0), crops_of(TRUTH, most_plain=0)
     plain = Example(np.zeros_like(crop.view), Kind.MOCK_PLAIN)
-    joined = mosaic(posed_batch(rng, [crop, plain, crop, crop, plain], are_windows=False, with_outlines=True), 32)
+    batch = posed_batch(rng, [crop, plain, crop, crop, plain], are_windows=False, with_outlines=True)
+    joined = mosaic(batch, 32)
     (picture,), (boxes,), (masks,) = joined.views.cpu(), joined.boxes, joined.masks
     assert picture.shape == (3, 192, 192) and len(boxes) == len(masks) == 3
     np.testing.assert_array_equal(picture[0], masks.sum(axis=0))
     for x, y in boxes.reshape(-1, 2, 2).mean(axis=1).int():
         assert picture[2, y, x] > 0.9 * picture[2].max()
+    assert best_of_each_crop(batch, boxes, boxes.new_tensor([5, -1, 7])).tolist() == [5, -1, -1, 7, -1]
 
 
 @pytest.mark.parametrize(("snr", "is_shown"), [(100, True), (3, False)])

@@ -52,7 +52,7 @@ def _roi_head(
     }
 
 
-def _swin_tiny(channels: int, stages: int, drop_path: float) -> Config:
+def _swin_tiny(channels: int, stages: int) -> Config:
     return {
         "type": "SwinTransformer",
         "in_channels": channels,
@@ -60,7 +60,7 @@ def _swin_tiny(channels: int, stages: int, drop_path: float) -> Config:
         "num_heads": (3, 6, 12, 24)[:stages],
         "strides": (4, 2, 2, 2)[:stages],
         "out_indices": tuple(range(stages)),
-        "drop_path_rate": drop_path,
+        "drop_path_rate": 0.0,
     }
 
 
@@ -84,7 +84,7 @@ def paper_config(channels: int) -> Config:
     rare_lenses = {"type": "Normal", "name": "rpn_cls", "std": 0.01, "bias_prob": 0.01}
     return {
         "type": "MaskRCNN",
-        "backbone": _swin_tiny(channels, stages=4, drop_path=0.2),
+        "backbone": _swin_tiny(channels, stages=4),
         "neck": {"type": "FPN", "in_channels": [96, 192, 384, 768], "out_channels": 256, "num_outs": 5},
         "rpn_head": {
             "type": "RPNHead",
@@ -104,8 +104,8 @@ def paper_config(channels: int) -> Config:
         "roi_head": heads | {"type": "FewMasksRoIHead"},
         "train_cfg": {
             "rpn": _matching(0.5, 0.3, {"type": "PseudoSampler"}) | {"allowed_border": -1},
-            "rpn_proposal": proposals | {"max_per_img": 125},
-            "rcnn": _matching(0.4, 0.1, _random_regions(75, 0.4, add_truth=True)) | {"mask_size": 28},
+            "rpn_proposal": proposals | {"max_per_img": 180},
+            "rcnn": _matching(0.4, 0.1, _random_regions(96, 0.4, add_truth=True)) | {"mask_size": 28},
         },
         "test_cfg": {"rpn": proposals, "rcnn": _detections(100)},
     }
@@ -116,7 +116,7 @@ def compact_config(channels: int) -> Config:
     one_region = _random_regions(1, 1.0, add_truth=False)
     return {
         "type": "MaskRCNN",
-        "backbone": _swin_tiny(channels, stages=2, drop_path=0.0),
+        "backbone": _swin_tiny(channels, stages=2),
         "neck": {"type": "FPN", "in_channels": [96, 192], "out_channels": 48, "num_outs": 2},
         "rpn_head": {"type": "CentredProposalHead", "in_channels": 48, "hidden": 128},
         "roi_head": _roi_head(48, [4], hidden=128, mask_width=24, mask_convs=2, loss_weights=(0.04, 1.0)),

@@ -54,10 +54,22 @@ def crop_examples(
     return examples
 
 
+def _across(count: int) -> int:
+    return math.ceil(math.sqrt(count))
+
+
+def best_of_each_crop(batch: Batch, boxes: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+    """The best logit of the mosaic's boxes that are centred in each crop. A crop with none gets the worst of all."""
+    count, side = len(batch.views), batch.views.shape[-1]
+    across = _across(count)
+    columns, rows = ((boxes[:, :2] + boxes[:, 2:]) // (2 * side)).long().clamp(0, across - 1).T
+    return logits.min().repeat(across**2).scatter_reduce(0, rows * across + columns, logits, "amax")[:count]
+
+
 def mosaic(batch: Batch, stride: int) -> Batch:
     """The batch's crops as one square view, row by row, with a side that `stride` divides."""
     count, bands, side, _ = batch.views.shape
-    across = math.ceil(math.sqrt(count))
+    across = _across(count)
     full = math.ceil(across * side / stride) * stride
     grid = functional.pad(batch.views, (0, 0, 0, 0, 0, 0, 0, across**2 - count))
     view = grid.reshape(across, across, bands, side, side).permute(2, 0, 3, 1, 4).reshape(1, bands, across * side, -1)

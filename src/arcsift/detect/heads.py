@@ -18,8 +18,8 @@ from arcsift.detect.windows import WINDOW_PX
 
 ANCHOR_HALF_PX = 12
 BOX_LOSS_WEIGHT = 0.12
-# A mask costs far more than a logit, so only this many lenses of a training view, or of a batch of windows, teach it.
-MOST_MASKS = 6
+# A mask costs far more than a logit, so only this many regions of a training view teach it.
+MASKS_PER_VIEW = 2
 
 
 @MODELS.register_module()
@@ -29,7 +29,7 @@ class FewMasksRoIHead(StandardRoIHead):
     def mask_loss(self, features: Any, sampled: list[Any], box_features: torch.Tensor, truths: list[Any]) -> Any:
         few = []
         for regions in sampled:
-            rows = torch.randperm(len(regions.pos_priors))[:MOST_MASKS]
+            rows = torch.randperm(len(regions.pos_priors))[:MASKS_PER_VIEW]
             names = "pos_priors", "pos_assigned_gt_inds", "pos_gt_labels"
             few.append(SimpleNamespace(**{name: getattr(regions, name)[rows] for name in names}))
         return super().mask_loss(features, few, box_features, truths)

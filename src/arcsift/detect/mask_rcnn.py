@@ -20,11 +20,13 @@ from mmengine.structures import InstanceData
 
 from arcsift.detect.configs import Config, compact_config
 from arcsift.detect.examples import Batch
-from arcsift.detect.heads import MOST_MASKS
 from arcsift.detect.window_network import WindowNetwork, lens_loss
 from arcsift.detect.windows import PLANES, WINDOW_PX
 from arcsift.errors import InputError
 from arcsift.training import Losses, mixed_precision
+
+# Boxes and masks cost far more than logits, so only this many lenses of a batch of windows teach them.
+MOST_MASKS = 6
 
 
 class Outline(NamedTuple):
@@ -80,8 +82,10 @@ def outlines(network: Any, views: torch.Tensor) -> list[list[Outline]]:
     ]
 
 
-def outline_losses(network: Any, features: tuple[torch.Tensor, ...], batch: Batch, rows: list[int]) -> Losses:
-    """MMDetection's losses on these rows of the batch.
+def outline_losses(
+    network: Any, features: tuple[torch.Tensor, ...], batch: Batch, rows: list[int]
+) -> tuple[Losses, list[InstanceData]]:
+    """MMDetection's losses on these rows of the batch, and each row's proposals.
 
     MaskRCNN.loss does the same, but deep-copies every sample, which costs as much as a small backbone.
     """
@@ -96,11 +100,10 @@ def outline_losses(network: Any, features: tuple[torch.Tensor, ...], batch: Batc
     chosen, proposal_cfg = [level[rows] for level in features], network.train_cfg.get("rpn_proposal")
     proposal_losses, proposals = network.rpn_head.loss_and_predict(chosen, samples, proposal_cfg=proposal_cfg)
     losses = {f"proposal_{name}": loss for name, loss in proposal_losses.items()}
-    return {
-        name: torch.stack(loss).sum() if isinstance(loss, list) else loss
-        for name, loss in (losses | network.roi_head.loss(chosen, proposals, samples)).items()
-        if "loss" in name
-    }
+    # The head renames a field of the proposals that it is given, so it gets copies.
+    losses |= network.roi_head.loss(chosen, [each.clone() for each in proposals], samples)
+    summed = {name: torch.stack(loss).sum() if isinstance(loss, list) else loss for name, loss in losses.items()}
+    return {name: loss for name, loss in summed.items() if "loss" in name}, proposals
 
 
 class WindowMaskRcnn(WindowNetwork):
@@ -138,7 +141,7 @@ class WindowMaskRcnn(WindowNetwork):
         features = self.network.neck([level.float() for level in levels])
         objectness, classes = self._both_logits(features)
         rows = [row for row, boxes in enumerate(batch.boxes) if len(boxes)][:MOST_MASKS]
-        losses = outline_losses(self.network, features, batch, rows) if rows else {}
+        losses = outline_losses(self.network, features, batch, rows)[0] if rows else {}
         # These replace the classifier's loss on the outlined windows, which are all lenses.
         losses |= {"proposal_loss_cls": lens_loss(objectness, batch), "loss_cls": lens_loss(classes, batch)}
         return (objectness + classes) / 2, losses

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from torch.utils._pytree import tree_map
 
 from arcsift.detect.configs import paper_config
-from arcsift.detect.crops import mosaic
+from arcsift.detect.crops import best_of_each_crop, mosaic
 from arcsift.detect.detector import Design, Detector, candidate_of
 from arcsift.detect.examples import MIN_TRAINING_SNR, Batch, Example, Kind, outlined
 from arcsift.detect.mask_rcnn import Outline, build, outline_losses, outlines
@@ -26,6 +26,8 @@ from arcsift.training import Losses, mixed_precision, threads
 SWIN_STRIDE = 32
 # One attention window of Swin's last stage. Smaller views are joined into a mosaic.
 SWIN_FIELD_PX = 7 * SWIN_STRIDE
+# The focal loss makes the proposals' logits about this many times smaller than the true log odds.
+FOCAL_SHRINKAGE = 3
 
 
 def tile_view(frame: Frame, stretch: str) -> tuple[Square, np.ndarray]:
@@ -59,12 +61,15 @@ class TileMaskRcnn(torch.nn.Module):
         for part in (self.network.neck, self.network.rpn_head, heads.bbox_head, heads.mask_head):
             part.register_forward_hook(_in_single_precision)
 
-    def losses(self, batch: Batch) -> tuple[None, Losses]:
-        if batch.views.shape[-1] < SWIN_FIELD_PX:
-            batch = mosaic(batch, SWIN_STRIDE)
+    def losses(self, batch: Batch) -> tuple[torch.Tensor | None, Losses]:
+        """Crops also get a logit each, by which the hard ones are drawn again."""
+        are_crops = batch.views.shape[-1] < SWIN_FIELD_PX
+        seen = mosaic(batch, SWIN_STRIDE) if are_crops else batch
         with mixed_precision():
-            features = self.network.extract_feat(batch.views)
-            return None, outline_losses(self.network, features, batch, list(range(len(batch.views))))
+            features = self.network.extract_feat(seen.views)
+            losses, (found, *_) = outline_losses(self.network, features, seen, list(range(len(seen.views))))
+        logits = FOCAL_SHRINKAGE * found.scores.logit(1e-6)
+        return best_of_each_crop(batch, found.bboxes, logits) if are_crops else None, losses
 
     def outlines(self, view: np.ndarray) -> list[Outline]:
         with mixed_precision():

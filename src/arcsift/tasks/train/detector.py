@@ -92,7 +92,7 @@ def _train_new(
         raise InputError("the training scenes hold no lens; raise detector.scenes or detector.lenses_per_arcmin2")
     detector.training["examples"] = {kind.name.lower(): count for kind, count in sorted(counts.items())}
     if not isinstance(detector, CompactDetector):
-        # Tiles with and without lenses are drawn alike.
+        # Tiles or crops with and without lenses are drawn in the proportion that they have.
         miner, judged = Miner(examples, shares=counts), (held_out, Miner(held_out, shares=counts))
         with threads(cores):
             network, whole = detector.networks["mask_rcnn"], _named(run, "mask_rcnn", own.steps)
