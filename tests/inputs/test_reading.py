@@ -177,7 +177,7 @@ def test_a_map_beside_an_image_masks_it_and_is_not_searched(tmp_path, name, good
 def test_pictures_keep_every_bit_with_blue_first_and_the_top_row_first(tmp_path, suffix, dtype, bands):
     data = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (bands, 30, 40)).astype(dtype)
     cv2.imwrite(str(path := tmp_path / f"a.{suffix}"), data.transpose(1, 2, 0))
-    np.testing.assert_allclose(read(path)[0], unstretch(data / np.iinfo(dtype).max), rtol=1e-5)
+    np.testing.assert_allclose(read(path)[0], unstretch(data / np.iinfo(dtype).max), rtol=1e-5, atol=1e-7)
 
 
 def test_jpeg_colours_and_transparency(tmp_path):

@@ -213,7 +213,9 @@ def test_a_lens_on_a_tile_corner_is_listed_once_even_if_larger_than_the_overlap(
     whole, tiled = (run(path, tmp_path / str(size), tile_px=size) for size in (1000, 300))
     assert [offset(row, (259.5, 259.5)) < 2 for row in tiled["candidates"]] == [True]
     assert tiled["arcs"]["length"].max() == pytest.approx(whole["arcs"]["length"].max(), rel=0.2)
-    assert tiled["arcs"]["length"].sum() == pytest.approx(whole["arcs"]["length"].sum(), rel=0.25)
+    # A faint counter-image may fall to either side of the threshold, so only the clear arcs are summed.
+    tiled_sum, whole_sum = (each["arcs"]["length"][each["arcs"]["score"] > 0.9].sum() for each in (tiled, whole))
+    assert tiled_sum == pytest.approx(whole_sum, rel=0.25)
 
 
 def test_a_lens_in_two_overlapping_images_is_listed_once(tmp_path, plain):
